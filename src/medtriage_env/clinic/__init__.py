@@ -1,0 +1,1 @@
+"""The emergency world: the catalog, patients, their course, and triage and drug rules."""

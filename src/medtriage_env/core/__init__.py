@@ -1,0 +1,1 @@
+"""The engine: tasks, episodes, seeding and replies. It knows no medicine."""

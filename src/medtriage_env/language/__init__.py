@@ -1,0 +1,1 @@
+"""Finding terms in free text, with negation."""
