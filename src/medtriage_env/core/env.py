@@ -18,7 +18,7 @@ _DRAWN_SEED_BITS = 48  # A JavaScript number holds it exactly.
 _DIGITS = 6
 
 
-def _checked_seed(seed: object) -> int:
+def checked_seed(seed: object) -> int:
     if seed is None:
         return secrets.randbits(_DRAWN_SEED_BITS)
     whole = isinstance(seed, (int, Integral)) or (isinstance(seed, float) and seed.is_integer())
@@ -48,7 +48,7 @@ class Env:
         **options: Any,
     ) -> Observation:
         """Start an episode. A refused reset leaves the open one as it was."""
-        task, seed = self.task, _checked_seed(seed)
+        task, seed = self.task, checked_seed(seed)
         if split not in SPLITS:
             raise unknown("split", split, SPLITS)
         if episode_id is not None and not isinstance(episode_id, str):
