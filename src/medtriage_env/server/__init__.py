@@ -1,0 +1,1 @@
+"""The OpenEnv server: WebSocket and HTTP over the one engine."""
