@@ -20,6 +20,9 @@ TASKS = {
     "direct-triage": "sequential:DIRECT",
     "investigative-triage": "sequential:INVESTIGATIVE",
     "time-critical-triage": "sequential:TIME_CRITICAL",
+    "oct-easy": "eye.clinic:EASY",
+    "oct-medium": "eye.clinic:MEDIUM",
+    "oct-hard": "eye.clinic:HARD",
 }
 
 
