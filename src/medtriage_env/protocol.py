@@ -4,6 +4,7 @@ from typing import Any, Final
 
 from medtriage_env.core.errors import BadRequest
 
+DISTRIBUTION = "openenv-medtriage-env"
 DEFAULT_PORT = 7860
 MAX_MESSAGE = 4 * 2**20
 """Bytes in one request. The longest reply that the engine reads fits, in any script."""

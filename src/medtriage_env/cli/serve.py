@@ -22,7 +22,9 @@ def _option(about: str, default: str) -> "typer.models.OptionInfo":
 def serve(
     host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, envvar="PORT")] = DEFAULT_PORT,
-    workers: Annotated[int, typer.Option(min=1, help="Processes: one for each core.")] = 1,
+    workers: Annotated[
+        int, typer.Option(min=1, envvar="MEDTRIAGE_WORKERS", help="Processes: one for each core.")
+    ] = 1,
     task: Annotated[str | None, _option("For requests that name none.", "vital-triage")] = None,
     max_connections: Annotated[int | None, _option("WebSockets in each worker.", "10000")] = None,
     max_episodes: Annotated[int | None, _option("Open HTTP episodes.", "200000")] = None,

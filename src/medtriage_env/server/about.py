@@ -17,7 +17,6 @@ from medtriage_env.server.wire import Refusal, read_object
 from medtriage_env.tasks.registry import get_task, list_tasks
 
 NAME = "medtriage_env"
-DISTRIBUTION = "openenv-medtriage-env"
 DESCRIPTION = (
     "Clinical reinforcement-learning environments with unlimited synthetic patients."
     " Not for patient care."
@@ -101,7 +100,7 @@ def router(settings: Settings) -> APIRouter:
         return Metadata(
             name=NAME,
             description=DESCRIPTION,
-            version=version(DISTRIBUTION),
+            version=version(protocol.DISTRIBUTION),
             default_task=get_task(settings.task).id,
             tasks=list_tasks(),
         )
