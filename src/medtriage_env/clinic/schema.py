@@ -210,6 +210,8 @@ class Dose(Entry):
     kidney_mg: Span | None = None
     kidney_toxic_mg: float | None = None
     """The adult figures in kidney failure, where one dose differs."""
+    pulse_toxic_mg: float | None = None
+    """More than this is an overdose for an adult who is not in cardiac arrest."""
 
 
 class DrugRules(Named):

@@ -11,9 +11,20 @@ _VOWELS = set("aeiouy")
 _OPPOSITES = ("hypo", "hyper", "micro", "macro", "intra", "inter")
 
 # Real words that lie a slip away from a clinical one.
-_REAL = frozenset(
-    ["strike", "stroll", "black", "block", "blank", "plain", "paint", "pair", "heard", "hear", "heat", "hard", "heart", "chart", "cheat", "crest", "couch", "fewer", "favor", "rush", "rash", "crush", "crash", "cold", "fold", "flue", "fill", "full", "fell", "fail", "bell", "ball", "bit", "born", "barn", "burn", "bleed", "blend", "blood", "brood", "board", "sever", "seven", "seize", "size", "speech", "spell", "smell", "still", "stall", "stool", "steal", "stable", "table", "week", "weak", "wake", "wheel", "whose", "worse", "horse", "house", "hour", "pulse", "purse", "pause", "shook", "shock", "stock", "track", "trick", "tract", "trial", "threat", "treat", "throat", "vital", "viral", "vial", "level", "liver", "lever", "later", "lower", "fiver", "found", "round", "sound", "wound", "would", "drown", "drawn", "dizzy", "daily", "dose", "does", "dusk", "gout", "goat", "good", "cause", "case", "care", "core", "cure", "acne", "acid", "aside", "basic", "risk", "rest", "test", "text", "time", "type", "need", "news", "next", "none", "note", "once", "only", "open", "over", "part", "past", "plan", "same", "seen", "sent", "sign", "site", "soon", "than", "then", "tend", "true", "unit", "used", "well", "were", "what", "work", "year", "form", "from", "firm", "line", "lime", "long", "main", "mean", "more", "most", "much", "must", "name", "near", "dysphasia", "aphasia", "aphagia", "arteritis", "ureteritis", "myelitis", "hypovolemia", "hypocalcemia", "ileum", "ilium", "peroneal", "perineal", "palpation", "infarction", "infection", "injection", "ingestion", "inflection", "aspiration", "respiration"]
-)
+_REAL_WORDS = """
+acid acne aphagia aphasia arteritis aside aspiration ball barn basic bell bit black blank bleed
+blend block blood board born brood burn care case cause chart cheat cold core couch crash crest
+crush cure daily dizzy does dose drawn drown dusk dysphasia fail favor fell fewer fill firm fiver
+flue fold form found from full goat good gout hard hear heard heart heat horse hour house
+hypocalcemia hypovolemia ileum ilium infarction infection inflection ingestion injection later level
+lever lime line liver long lower main mean more most much must myelitis name near need news next
+none note once only open over paint pair palpation part past pause perineal peroneal plain plan
+pulse purse rash respiration rest risk round rush same seen seize sent seven sever shock shook sign
+site size smell soon sound speech spell stable stall steal still stock stool strike stroll table
+tend test text than then threat throat time track tract treat trial trick true type unit ureteritis
+used vial viral vital wake weak week well were what wheel whose work worse would wound year
+"""
+_REAL = frozenset(_REAL_WORDS.split())
 
 
 class Speller:
@@ -45,4 +56,6 @@ def _is_slip(word: str, known: str) -> bool:
     # Among short words, most single changes give another real word.
     if len(word) != len(known):
         return len(known) >= 5
-    return len(word) >= 6 and all({a, b} <= _VOWELS for a, b in zip(word, known) if a != b)
+    return len(word) >= 6 and all(
+        {a, b} <= _VOWELS for a, b in zip(word, known, strict=True) if a != b
+    )

@@ -23,7 +23,8 @@ _PHRASES = re.compile(
     | (?P<denies>negative\ for|free\ (?:of|from)|instead\ of|rather\ than|w/o)
     | (?P<turn>c/o|w/(?=\ )|positive\ for|due\ to|apart\ from|other\ than)
     )(?!\w)
-    | (?P<answer>[:?=]\ ?(?:no|none|false)(?=\ ?(?:[.,;\n]|$)))""",
+    | (?P<answer>(?:[:?=]\ ?(?:no|none|false)
+        |[(,]\ ?(?:unlikely|absent|excluded|ruled\ out|denied|negative))(?=\ ?(?:[.,;)\n]|$)))""",
     re.VERBOSE,
 )
 _PHRASE_WORDS = {
@@ -59,7 +60,7 @@ _GRAMMAR = {
     **_each("absent denied unlikely excluded negative neg contraindicated", ABSENT),
     **_each(
         "but however although though except yet with has have had reports reported reporting "
-        "complains presents presenting endorses admits patient pt now because plus also give",
+        "complains presents presenting endorses admits patient pt now because plus also give given since",
         TURN,
     ),
     **_each("cant cannot couldnt wont inability unable", "unable"),

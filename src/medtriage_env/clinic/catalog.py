@@ -1,0 +1,139 @@
+"""The catalog's data files, loaded once, when first needed."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import tomli
+from pydantic import ValidationError
+
+from medtriage_env.clinic import schema
+from medtriage_env.core.errors import describe
+
+DATA = Path(__file__).with_name("data")
+EntryT = TypeVar("EntryT", bound=schema.Entry)
+Table = dict[str, Any]
+
+_MERGED = ("findings", "vitals", "history", "medicines")
+
+
+def _with_full_stages(condition: Table) -> Table:
+    """Move the keys that a condition writes for all its stages into each of them."""
+    own = {key: value for key, value in condition.items() if key in schema.Condition.model_fields}
+    shared = {key: value for key, value in condition.items() if key not in own}
+    own["stages"] = [
+        {**shared, **stage, "id": name}
+        | {
+            key: {k: p for k, p in (shared.get(key, {}) | stage.get(key, {})).items() if p}
+            for key in _MERGED
+        }
+        for name, stage in own.get("stages", {}).items()
+    ]
+    return own
+
+
+def _ancestry(parents: dict[str, tuple[str, ...]]) -> dict[str, frozenset[str]]:
+    """Each id with everything above it."""
+
+    def climb(child: str) -> Iterator[str]:
+        yield child
+        for parent in parents.get(child, ()):
+            yield from climb(parent)
+
+    return {child: frozenset(climb(child)) for child in parents}
+
+
+class Catalog:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.files: dict[tuple[str, str], str] = {}
+        """The file of each (kind, id) loaded so far."""
+
+    def _load(
+        self, kind: str, entry: type[EntryT], prepare: Callable[[Table], Table] = dict
+    ) -> dict[str, EntryT]:
+        entries: dict[str, EntryT] = {}
+        for path in sorted(
+            [*self.folder.glob(f"{kind}.toml"), *self.folder.glob(f"{kind}/*.toml")]
+        ):
+            name = path.relative_to(self.folder).as_posix()
+            for key, table in tomli.loads(path.read_text(encoding="utf-8")).items():
+                if key in entries:
+                    continue  # DRAFT
+                    raise ValueError(f"{name}: {key} is also in {self.files[kind, key]}")
+                try:
+                    entries[key] = entry(id=key, **prepare(table))
+                except ValidationError as error:
+                    raise ValueError(f"{name}: {key}: {describe(error)}") from None
+                self.files[kind, key] = name
+        return dict(sorted(entries.items()))
+
+    @cached_property
+    def conditions(self) -> dict[str, schema.Condition]:
+        return self._load("conditions", schema.Condition, _with_full_stages)
+
+    @cached_property
+    def diagnoses(self) -> dict[str, schema.Diagnosis]:
+        """Every diagnosis that can be named, the conditions included."""
+        return {**self._load("diagnoses", schema.Diagnosis), **self.conditions}
+
+    @cached_property
+    def findings(self) -> dict[str, schema.Finding]:
+        return self._load("findings", schema.Finding)
+
+    @cached_property
+    def histories(self) -> dict[str, schema.History]:
+        return self._load("histories", schema.History)
+
+    @cached_property
+    def tests(self) -> dict[str, schema.Test]:
+        return self._load("tests", schema.Test)
+
+    @cached_property
+    def analytes(self) -> dict[str, schema.Analyte]:
+        return self._load("analytes", schema.Analyte)
+
+    @cached_property
+    def drugs(self) -> dict[str, schema.Drug]:
+        return self._load("drugs", schema.Drug)
+
+    @cached_property
+    def drug_classes(self) -> dict[str, schema.DrugClass]:
+        return self._load("drug_classes", schema.DrugClass)
+
+    @cached_property
+    def hazards(self) -> dict[str, schema.Hazard]:
+        return self._load("hazards", schema.Hazard)
+
+    @cached_property
+    def interactions(self) -> dict[str, schema.Interaction]:
+        return self._load("interactions", schema.Interaction)
+
+    @cached_property
+    def formulary(self) -> dict[str, schema.DrugRules]:
+        """Drugs and classes, which share one space of ids."""
+        return {**self.drug_classes, **self.drugs}
+
+    @cached_property
+    def implied(self) -> dict[str, frozenset[str]]:
+        """Each finding with the broader ones that it makes true."""
+        return _ancestry({key: finding.is_a for key, finding in self.findings.items()})
+
+    @cached_property
+    def lineage(self) -> dict[str, frozenset[str]]:
+        """Each drug or class with its ingredients and all their classes."""
+        return _ancestry(
+            {
+                key: entry.classes + getattr(entry, "ingredients", ())
+                for key, entry in self.formulary.items()
+            }
+        )
+
+
+CATALOG = Catalog(DATA)
+
+
+def list_conditions() -> list[schema.Condition]:
+    """Every condition that has patients."""
+    return list(CATALOG.conditions.values())

@@ -1,0 +1,87 @@
+"""A patient: the hidden facts from which every label and every word follows."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from medtriage_env.clinic.catalog import CATALOG
+from medtriage_env.clinic.schema import Condition, Sex, Stage
+from medtriage_env.clinic.vitals import Vitals, findings_of
+from medtriage_env.core.dice import Dice
+
+PREGNANCIES = frozenset({"early_pregnancy", "late_pregnancy"})
+_NORMAL = frozenset({"normal_vitals"})
+
+
+class Listed(NamedTuple):
+    """One line of a chart's list, and the catalog's ids for what it names."""
+
+    text: str
+    ids: tuple[str, ...]
+    severe: bool = False
+    """For an allergy: a severe delayed reaction, such as Stevens-Johnson syndrome."""
+
+
+@dataclass(slots=True)
+class Patient:
+    """Never changed in place: `dataclasses.replace` makes another, and derives its facts anew."""
+
+    dice: Dice
+    """Only ever forked, so that anything drawn later is the same whenever it is drawn."""
+    condition: Condition
+    stage: Stage
+    age: float
+    sex: Sex
+    weight_kg: float
+    complaint: str
+    findings: tuple[str, ...]
+    """The complaint first, then the cues, then the rest."""
+    vitals: Vitals
+    untaken: frozenset[str] = frozenset()
+    """Vitals that triage did not record."""
+    known: tuple[Listed, ...] = ()
+    medicines: tuple[Listed, ...] = ()
+    allergies: tuple[Listed, ...] = ()
+    onset_hours: float = 0
+    by_ambulance: bool = False
+    side: str = "left"
+    belief: str | None = None
+    """What the patient takes it for."""
+    ethnicity: str | None = None
+    insurance: str | None = None
+    language: str | None = None
+    new_wordings: bool = False
+    """Notes may use the wordings that only the test split has."""
+    histories: frozenset[str] = field(init=False)
+    vital_findings: list[str] = field(init=False)
+    facts: frozenset[str] = field(init=False)
+    """Every finding that is true: those listed, those of the vitals, and the broader ones."""
+
+    def __post_init__(self) -> None:
+        implied = CATALOG.implied
+        self.histories = frozenset([key for line in self.known for key in line.ids])
+        self.vital_findings = found = findings_of(self.vitals, self.age)
+        normal = _NORMAL if found in ([], ["severe_pain"]) else frozenset()
+        self.facts = normal.union(*[implied[key] for key in (*self.findings, *found)])
+
+    @property
+    def id(self) -> str:
+        return f"P-{self.dice.token().upper()}"
+
+    @property
+    def cues(self) -> list[str]:
+        """The stage's deciding findings that this patient has."""
+        return [cue for cue in self.stage.cues if cue in self.findings]
+
+    def taken(self) -> dict[str, float | None]:
+        """The vitals as charted."""
+        return {**self.vitals, **dict.fromkeys(self.untaken)}
+
+    def takes(self, drug_or_class: str) -> bool:
+        lineage = CATALOG.lineage
+        return any(drug_or_class in lineage[key] for line in self.medicines for key in line.ids)
+
+    def with_family(self, findings: list[str]) -> frozenset[str]:
+        """What an answer may call these findings: themselves, broader ones, and true finer ones."""
+        implied = CATALOG.implied
+        finer = [key for key in self.findings if not implied[key].isdisjoint(findings)]
+        return frozenset(finer).union(*[implied[key] for key in findings])

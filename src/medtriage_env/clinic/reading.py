@@ -1,0 +1,152 @@
+"""Reading free text as the catalog's findings, diagnoses, known conditions and drugs."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from medtriage_env.clinic.catalog import CATALOG
+from medtriage_env.clinic.patient import PREGNANCIES, Listed
+from medtriage_env.clinic.schema import Finding, Named
+from medtriage_env.clinic.values import name_values
+from medtriage_env.language.lexicon import Ids, Lexicon
+
+MAX_CLAIMS = 5
+"""Only this many affirmed findings of a text are read."""
+ADULT = 40.0
+
+_SEVERE_REACTION = re.compile(
+    r"stevens|\bsjs\b|\bdress\b|\bten\b|necroly|hepatitis|nephritis|hemoly|(liver|kidney) injury",
+    re.IGNORECASE,
+)
+_WEEKS = re.compile(r"(\d{1,2})\s?-?(?:weeks?|wks?|w\b|/40)|(third|3rd) trimester", re.IGNORECASE)
+
+
+def wordings(entry: Named) -> tuple[str, ...]:
+    """Every way that an entry is written or read."""
+    found = (entry.name, *entry.terms, *getattr(entry, "chart", ()))
+    if isinstance(entry, Finding):
+        found += (*entry.short, *entry.plain, *entry.quote, *entry.unseen)
+    return tuple([wording.replace("{side}", "") for wording in found])
+
+
+def entries(named: Iterable[Named]) -> Iterator[tuple[str, str]]:
+    return ((wording, entry.id) for entry in named for wording in wordings(entry))
+
+
+@cache
+def everyday_words() -> frozenset[str]:
+    """The words of the catalog's stories, which are known to be spelled right."""
+    stories = {
+        story
+        for condition in CATALOG.conditions.values()
+        for stage in condition.stages
+        for story in (*stage.stories, *stage.child_stories, *stage.elder_stories)
+    }
+    return frozenset(re.findall("[a-z]+", " ".join(stories).lower()))
+
+
+@cache
+def finding_lexicon() -> Lexicon:
+    return Lexicon(entries(CATALOG.findings.values()), spelled_right=everyday_words())
+
+
+@cache
+def diagnosis_lexicon() -> Lexicon:
+    """Its ids are those of diagnoses, and "condition/stage" for a subtype."""
+    subtypes = [
+        (subtype, f"{condition.id}/{stage.id}")
+        for condition in CATALOG.conditions.values()
+        for stage in condition.stages
+        for subtype in stage.subtypes
+    ]
+    return Lexicon([*entries(CATALOG.diagnoses.values()), *subtypes], None, everyday_words())
+
+
+@cache
+def history_lexicon() -> Lexicon:
+    return Lexicon(entries(CATALOG.histories.values()), spelled_right=everyday_words())
+
+
+@cache
+def test_lexicon() -> Lexicon:
+    return Lexicon(entries(CATALOG.tests.values()), spelled_right=everyday_words())
+
+
+@cache
+def _stems() -> list[tuple[str, str]]:
+    pairs = [(stem, entry.name) for entry in CATALOG.drug_classes.values() for stem in entry.stems]
+    return sorted(pairs, key=lambda pair: -len(pair[0]))
+
+
+def _class_by_stem(word: str) -> str | None:
+    for stem, name in _stems():
+        fits = word.startswith(stem[1:]) if stem[0] == "^" else word.endswith(stem)
+        if fits and len(word) >= len(stem) + 2:
+            return name
+    return None
+
+
+@cache
+def drug_lexicon() -> Lexicon:
+    """Its ids are those of drugs and of classes."""
+    drugs = CATALOG.drugs
+    combinations = [
+        (", ".join(drugs[part].name for part in drug.ingredients[::order]), drug.id)
+        for drug in drugs.values()
+        for order in (1, -1)
+        if len(drug.ingredients) > 1
+    ]
+    named = [*entries(CATALOG.formulary.values()), *combinations]
+    return Lexicon(named, _class_by_stem, everyday_words())
+
+
+def claims(text: str, age: float) -> list[Ids]:
+    """The first findings that a text affirms. A value counts as its finding at this age."""
+    return finding_lexicon().affirmed(name_values(text, age), MAX_CLAIMS)
+
+
+def _flat(mentions: Iterable[Iterable[str]]) -> list[str]:
+    return list(dict.fromkeys([key for ids in mentions for key in ids]))
+
+
+def find_findings(text: str, age: float = ADULT) -> list[str]:
+    """Ids of the findings that the text affirms."""
+    return _flat(finding_lexicon().affirmed(name_values(text, age)))
+
+
+def find_conditions(text: str) -> list[str]:
+    """Ids of the conditions that the text affirms."""
+    named = _flat(
+        [key.partition("/")[0] for key in ids] for ids in diagnosis_lexicon().affirmed(text)
+    )
+    return [key for key in named if key in CATALOG.conditions]
+
+
+def find_drugs(text: str) -> list[str]:
+    """Lower-case generic names of the ingredients that the text affirms."""
+    drugs = CATALOG.drugs
+    named = [drugs[key] for key in _flat(drug_lexicon().affirmed(text)) if key in drugs]
+    parts = _flat(drug.ingredients or (drug.id,) for drug in named if not drug.intervention)
+    return [drugs[key].name.lower() for key in parts]
+
+
+def read_allergy(text: str) -> Listed:
+    mentions = drug_lexicon().affirmed(text)
+    return Listed(text, tuple(_flat(mentions)), bool(_SEVERE_REACTION.search(text)))
+
+
+def read_medicine(text: str) -> Listed:
+    return Listed(text, tuple(_flat(drug_lexicon().affirmed(text))))
+
+
+def read_known(text: str) -> Listed:
+    """A known condition. A pregnancy is early unless the text gives 20 weeks or more."""
+    ids = []
+    for mention in history_lexicon().affirmed(text):
+        if PREGNANCIES.issubset(mention):
+            weeks = _WEEKS.search(text)
+            late = weeks and (weeks[2] or int(weeks[1]) >= 20)
+            ids.append("late_pregnancy" if late else "early_pregnancy")
+        else:
+            ids.append(mention[0])
+    return Listed(text, tuple(ids))

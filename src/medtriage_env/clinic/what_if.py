@@ -1,0 +1,162 @@
+"""The what-if options: choosing the condition, and overriding a patient's facts."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from medtriage_env.clinic import reading
+from medtriage_env.clinic.background import fits, weight_at
+from medtriage_env.clinic.catalog import CATALOG
+from medtriage_env.clinic.generator import (
+    baseline_findings,
+    finding_fits,
+    suits,
+    unobtainable,
+    whole_age,
+)
+from medtriage_env.clinic.patient import PREGNANCIES, Listed, Patient
+from medtriage_env.clinic.schema import Condition, Sex, Stage
+from medtriage_env.clinic.vitals import draw_vitals, limits, set_systolic
+from medtriage_env.core.errors import BadRequest, unknown
+from medtriage_env.core.fields import AnyCase, NotBoolean
+from medtriage_env.core.types import Options
+
+ADULT = 18
+_Line = Annotated[str, Field(min_length=1, max_length=200)]
+_Lines = Annotated[
+    list[_Line], Field(max_length=50), BeforeValidator(lambda v: [v] if isinstance(v, str) else v)
+]
+
+
+class VitalChanges(Options):
+    """A vital set to null is not taken."""
+
+    heart_rate: Annotated[int, Field(ge=0, le=300), NotBoolean] | None = None
+    bp_systolic: Annotated[int, Field(ge=0, le=300), NotBoolean] | None = None
+    bp_diastolic: Annotated[int, Field(ge=0, le=200), NotBoolean] | None = None
+    respiratory_rate: Annotated[int, Field(ge=0, le=100), NotBoolean] | None = None
+    temperature: Annotated[float, Field(ge=20, le=45), NotBoolean] | None = None
+    spo2: Annotated[int, Field(ge=0, le=100), NotBoolean] | None = None
+    gcs_score: Annotated[int, Field(ge=3, le=15), NotBoolean] | None = None
+    pain_score: Annotated[int, Field(ge=0, le=10), NotBoolean] | None = None
+
+
+class PatientChanges(Options):
+    age: Annotated[float, Field(ge=0, le=120), NotBoolean] | None = None
+    sex: Annotated[Sex, AnyCase] | None = None
+    ethnicity: _Line | None = None
+    insurance: _Line | None = None
+    language: _Line | None = None
+    allergies: _Lines | None = None
+    current_medications: _Lines | None = None
+    known_conditions: _Lines | None = None
+    vitals: VitalChanges | None = None
+
+
+class WhatIf(Options):
+    condition: _Line | None = None
+    """A condition's id or name."""
+    patient: PatientChanges | None = None
+    wording: Annotated[int, Field(ge=0, le=1_000_000), NotBoolean] = 0
+    """Another number tells the same facts in other words."""
+
+
+def find_condition(name: str) -> Condition:
+    conditions, key = CATALOG.conditions, name.strip().lower()
+    by_name = {condition.name.lower(): condition for condition in conditions.values()}
+    if found := conditions.get(key.replace("-", "_").replace(" ", "_")) or by_name.get(key):
+        return found
+    named = reading.find_conditions(name)
+    if len(named) > 1:
+        raise BadRequest(f"{name!r} could be {' or '.join(named[:6])}. Give one of those ids.")
+    if not named:
+        raise unknown("condition", name, conditions)
+    return conditions[named[0]]
+
+
+def can_have(stage: Stage, age: float, sex: Sex) -> bool:
+    """An override may take a patient well outside the usual ages, but not to impossible ones."""
+    young, _, old = stage.ages
+    oldest = 120 if old >= 40 else old * 1.5
+    return min(young / 2, ADULT) <= age <= oldest and suits(stage, age, sex)
+
+
+def _moved(patient: Patient, age: float, sex: Sex) -> dict[str, Any]:
+    """What follows from a new age or sex: only what could not stay as it was."""
+    histories = CATALOG.histories
+    known = tuple(line for line in patient.known if fits(histories[line.ids[0]], age, sex))
+    lost = [histories[line.ids[0]] for line in patient.known if line not in known]
+    stopped = {drug for history in lost for group in history.medicines for drug in group}
+    changes: dict[str, Any] = {
+        "age": age,
+        "sex": sex,
+        "known": known,
+        "medicines": tuple(line for line in patient.medicines if line.ids[0] not in stopped),
+    }
+    if age != patient.age and min(age, patient.age) < ADULT:
+        changes["weight_kg"] = weight_at(age, sex, 0)
+        changes["onset_hours"] = min(patient.onset_hours, age * 365 * 24)
+    if limits(age) != limits(patient.age):
+        ids = [line.ids[0] for line in known]
+        changes["vitals"] = draw_vitals(patient.stage, age, ids, patient.dice.fork("vitals"))
+        changes["untaken"] = frozenset(unobtainable(changes["vitals"], age))
+    return changes
+
+
+def _with_vitals(patient: Patient, changes: VitalChanges) -> Patient:
+    given = changes.model_dump(exclude_unset=True)
+    values = {name: value for name, value in given.items() if value is not None}
+    vitals = dict(patient.vitals)
+    if values.get("bp_systolic", 999) <= vitals["bp_diastolic"] + 10:
+        set_systolic(vitals, values["bp_systolic"])
+    vitals |= values
+    if vitals["bp_diastolic"] >= vitals["bp_systolic"] > 0:
+        raise BadRequest(f"bp_diastolic must be under bp_systolic ({vitals['bp_systolic']}).")
+    untaken = patient.untaken.union(given).difference(values)
+    return replace(patient, vitals=vitals, untaken=untaken)
+
+
+def _lines(texts: list[str], read: Any) -> tuple[Listed, ...]:
+    return tuple(read(text) for text in texts)
+
+
+def with_known(patient: Patient, known: tuple[Listed, ...]) -> Patient:
+    """The patient with these known conditions, and the results that go with them."""
+    histories = {key for line in known for key in line.ids}
+    outdated = set(baseline_findings(patient.histories)).difference(patient.stage.findings)
+    findings = [key for key in patient.findings if key not in outdated]
+    findings = list(dict.fromkeys(findings + baseline_findings(histories)))
+    return replace(patient, known=known, findings=tuple(findings))
+
+
+def alter(patient: Patient, changes: PatientChanges) -> Patient | None:
+    """The patient with these facts changed, or None if no such person can have the illness."""
+    age = patient.age if changes.age is None else whole_age(changes.age)
+    sex, stage, known = changes.sex or patient.sex, patient.stage, patient.known
+    if (age, sex) != (patient.age, patient.sex):
+        if not can_have(stage, age, sex):
+            return None
+        moved = _moved(patient, age, sex)
+        known = moved.pop("known")
+        kept = tuple(key for key in patient.findings if finding_fits(key, age, sex))
+        patient = replace(patient, **moved, complaint=kept[0], findings=kept)
+    if changes.known_conditions is not None:
+        given = _lines(changes.known_conditions, reading.read_known)
+        named = {key for line in given for key in line.ids}
+        if named & PREGNANCIES and not (sex == "female" and 10 <= age <= 60):
+            return None
+        # An illness of pregnancy keeps its pregnancy, and any other its needed history.
+        needed = [line for line in known if stage.history.get(line.ids[0]) == 1]
+        covered = named | PREGNANCIES if named & PREGNANCIES else named
+        known = (*given, *[line for line in needed if line.ids[0] not in covered])
+    patient = with_known(patient, known)
+    if changes.current_medications is not None:
+        patient = replace(
+            patient, medicines=_lines(changes.current_medications, reading.read_medicine)
+        )
+    if changes.allergies is not None:
+        patient = replace(patient, allergies=_lines(changes.allergies, reading.read_allergy))
+    social = changes.model_dump(include={"ethnicity", "insurance", "language"}, exclude_unset=True)
+    patient = replace(patient, **social)
+    return _with_vitals(patient, changes.vitals) if changes.vitals else patient
