@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -120,6 +121,8 @@ class Eye:
             seen |= {Biomarker.DRUSEN, Biomarker.NO_FLUID}
         elif self._peak_thickness >= THICK or self._centre_is_swollen:
             seen.add(Biomarker.THICKENING)
+        if Biomarker.SUBRETINAL_MATERIAL in seen and self.retina.elevation().max() < 3 * VISIBLE:
+            seen.discard(Biomarker.RPE_ELEVATION)  # A low one is hidden by what lies on it.
         return tuple(marker for marker in _BY_WEIGHT if marker in seen)[:MAX_BIOMARKERS]
 
     @cached_property
@@ -183,7 +186,7 @@ def _draw_retina(dice: Dice, x: Curve, diagnosis: Diagnosis) -> Retina:
 def draw_eye(dice: Dice, diagnosis: Diagnosis) -> Eye:
     """Draw an eye with this diagnosis. The framing is drawn first, so it is blind to the class."""
     scanner_seed = int(dice.token(8), 16)
-    columns = 768 if dice.roll() < 0.15 else 512
+    columns = 768 if dice.roll() < 0.1 else 512
     field = dice.between(7500, 9200) if columns == 768 else dice.between(4600, 7000)
     row_um = dice.between(3.4, 4.1) if dice.roll() < 0.8 else dice.between(2.3, 3.5)
     across = np.linspace(-1, 1, columns)
@@ -194,7 +197,7 @@ def draw_eye(dice: Dice, diagnosis: Diagnosis) -> Eye:
     place = (dice.roll() + dice.roll()) / 2
 
     retina = _draw_retina(dice, x, diagnosis)
-    tops = np.cumsum(retina.thickness, axis=0) - retina.thickness
+    tops = np.array([np.zeros(columns), *accumulate(retina.thickness[:-1])])
     # The tallest lesions would leave the frame at a fine pitch, so the operator zooms out.
     room = HEIGHT - 4 * MARGIN
     row_um = max(row_um, float(tops[Layer.BRUCH].max()) / (0.8 * room))

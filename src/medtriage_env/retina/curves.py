@@ -1,6 +1,7 @@
 """Shapes along a scan line: one value for each column, at positions `x` in µm."""
 
 import math
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,9 @@ from numpy.typing import NDArray
 from medtriage_env.core.dice import Dice
 
 Curve = NDArray[np.float64]
+
+_KNOTS, _LONGEST_RIPPLE = 1024, 256  # wavelengths
+_SAMPLES = 128  # to a wavelength
 
 
 def spread(dice: Dice, low: float, high: float) -> float:
@@ -26,15 +30,21 @@ def dome(x: Curve, centre: float, radius: float, power: float = 0.5) -> Curve:
     return shape
 
 
+@cache
+def _waves() -> Curve:
+    """One long, smooth, irregular curve, of which every ripple is a stretch."""
+    roll = Dice("ripples").roll
+    heights = np.array([2 * roll() - 1 for _ in range(_KNOTS + _LONGEST_RIPPLE)])
+    part = np.arange(_SAMPLES) / _SAMPLES
+    eased = heights[:-1, None] + np.diff(heights)[:, None] * part * part * (3 - 2 * part)
+    return np.asarray(eased, np.float64).ravel()
+
+
 def ripple(dice: Dice, x: Curve, wavelength: float) -> Curve:
     """Smooth irregularity between -1 and 1."""
-    place = (x - x[0]) / wavelength + dice.roll()
-    knot = place.astype(np.intp)
-    heights = np.array([dice.roll() for _ in range(knot[-1] + 2)]) * 2 - 1
-    part = place - knot
-    blend = part * part * (3 - 2 * part)
-    shape: Curve = heights[knot] * (1 - blend) + heights[knot + 1] * blend
-    return shape
+    scale = _SAMPLES / wavelength
+    place = x * scale + (dice.roll() * _KNOTS * _SAMPLES + 1 - float(x[0]) * scale)
+    return _waves().take(place.astype(np.intp))
 
 
 def smooth(x: Curve, curve: Curve, sigma: float) -> Curve:

@@ -192,7 +192,7 @@ def _add_vessels(dice: Dice, retina: Retina) -> None:
         if abs(place) < 600:
             continue
         radius = spread(dice, 12, 18 + abs(place) / 75)
-        depth, grey = dice.between(0, 0.9), dice.between(115, 175)
+        depth, grey = dice.between(0, 0.9), dice.between(110, 160)
         retina.vessels.append(Spot(place, Layer.GANGLION, depth, radius, grey))
         darkness = min(0.6, radius / 70) * dice.between(0.15, 1.0)
         retina.shade(Layer.OUTER_PLEXIFORM, 1 - darkness * bell(x, place, radius * 1.1, 3))

@@ -257,10 +257,10 @@ def _add_cysts(dice: Dice, retina: Retina, swelling: Curve, large: bool) -> None
     inner, outer = Layer.INNER_NUCLEAR, Layer.OUTER_NUCLEAR
     if not large or dice.roll() < 0.7:
         _cyst_row(dice, retina, (inner, inner), (first, last), (45, 150), dice.between(0.4, 0.9))
-    if dice.roll() < (0.75 if swelling.max() > 110 else 0.3):
+    if dice.roll() < 0.15 + swelling.max() / 220:
         span = (first + (peak - first) * dice.between(0, 0.5), last)
         widths = (70 + swelling.max() / 5, 250 + swelling.max())
-        _cyst_row(dice, retina, (outer, outer), span, widths, dice.between(0.6, 1.1))
+        _cyst_row(dice, retina, (outer, outer), span, widths, dice.between(0.65, 1.2))
     if large or not retina.cysts:
         half = dice.between(70, 200) + float(swelling.max()) * dice.between(0.2, 1.0)
         widths = (min(half, 130), min(2 * half, 520))
@@ -301,8 +301,8 @@ def _scatter_foci(
     largest = dice.between(20, 30 + 2.5 * count)
     for _ in range(count):
         place = min(max(centre + reach * dice.between(-1, 1), x[0] + EDGE), x[-1] - EDGE)
-        radius = spread(dice, 15, largest)
-        depth, grey = dice.between(0.05, 0.7), dice.between(150, 235)
+        radius = spread(dice, 17, largest)
+        depth, grey = dice.between(0.05, 0.7), dice.between(165, 235)
         retina.foci.append(Spot(place, dice.pick(layers), depth, radius, grey))
         if radius > 24:
             darkness = min(0.55, radius / 90)

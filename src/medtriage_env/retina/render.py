@@ -14,24 +14,31 @@ from medtriage_env.retina.layers import Layer
 
 Plane = NDArray[np.float32]
 
-_TILE = (768, 1280)
-# How mottled each layer is, as a share of its grey.
-_MOTTLE = dict.fromkeys(Layer, 0.06) | {
-    Layer.NERVE_FIBER: 0.08,
-    Layer.RPE: 0.08,
-    Layer.MATERIAL_SPACE: 0.12,
-    Layer.SUB_RPE_SPACE: 0.13,
-    Layer.CHOROID: 0.11,
-}
+_TILE = (640, 900)
+_PLACES = np.arange(_TILE[1], dtype=np.float32)
+_STRIP = 62  # rows that fit the processor's cache
 
 
 def render(eye: Eye) -> Pixels:
     """The scan as grey pixels, rows by columns. The same eye always gives the same scan."""
     rng = np.random.default_rng(eye.scanner_seed)
-    signal = _tissue(rng, eye)
+    # Only this band of rows has structure: the vitreous above is dark, the sclera below smooth.
+    first = int(eye.edges[0].min()) - 4
+    last = min(HEIGHT, int(eye.edges[Layer.SCLERA].max()) + 12)
+    edges = (eye.edges - first).astype(np.float32)
+    signal = np.zeros((HEIGHT, eye.size[0]), np.float32)
+    band = signal[first:last]
+
+    light = _illumination(rng, eye.size[0])
+    grey = (eye.retina.grey * light).astype(np.float32)
+    _stack(edges, grey, band)
+    _carve_cysts(rng, eye, signal)
+    _mottle(rng, edges, band)
+    _absorb(rng, eye, edges, signal[first:], len(band))
+    _add_spots(rng, eye, signal, light)
     _add_hyaloid(rng, eye, signal)
-    _fall_off(rng, eye, signal)
-    pixels = _detect(rng, _blur(rng, signal))
+    _blur(rng, band)
+    pixels = _detect(rng, signal, float(grey[Layer.GANGLION].mean()))
     _cut_borders(rng, eye, pixels)
     return pixels
 
@@ -46,70 +53,93 @@ def _noise_tile(down: float, across: float) -> Plane:
     return np.asarray(tile / tile.std(), dtype=np.float32)
 
 
+@cache
+def _texture_tile() -> Plane:
+    return _noise_tile(1.6, 1.6) + np.float32(0.6) * _noise_tile(3.0, 7.0)
+
+
+def _patch(rng: np.random.Generator, tile: Plane, shape: tuple[int, ...]) -> Plane:
+    row, column = (int(rng.random() * (_TILE[axis] - shape[axis])) for axis in (0, 1))
+    return tile[row : row + shape[0], column : column + shape[1]]
+
+
 def _noise(rng: np.random.Generator, shape: tuple[int, ...], down: float, across: float) -> Plane:
-    row, column = rng.integers(_TILE[0] - shape[0]), rng.integers(_TILE[1] - shape[1])
-    return _noise_tile(down, across)[row : row + shape[0], column : column + shape[1]]
+    return _patch(rng, _noise_tile(down, across), shape)
 
 
-def _stack(edges: Curve, values: Curve, rows: int) -> Plane:
-    """Fill each column with one value for each layer, blending the rows that an edge crosses."""
-    columns = edges.shape[1]
-    edges = np.clip(edges, 0, rows)
-    row = edges.astype(np.intp)
-    steps = np.diff(values, axis=0, prepend=0)
+def _illumination(rng: np.random.Generator, columns: int) -> Curve:
+    """Uneven light: floaters, and a pupil that clips the beam at one end of the scan."""
+    across = np.arange(columns) * (2 / columns) - 1
+    light = rng.uniform(0.82, 1.25) * (1 + rng.uniform(-0.14, 0.14) * across)
+    light *= 1 - rng.uniform(0, 0.2) * across**2
+    light *= 1 + 0.025 * _noise(rng, (1, columns), 3.0, 7.0)[0]
+    if rng.random() < 0.15:
+        light *= (
+            1
+            - rng.uniform(0.3, 0.75)
+            * np.maximum(across * (1 if rng.random() < 0.5 else -1), 0) ** 8
+        )
+    return np.asarray(light, np.float64)
+
+
+def _stack(edges: Plane, grey: Plane, band: Plane) -> None:
+    """Fill each column with its layers' greys, blending the rows that an edge crosses."""
+    rows, columns = band.shape
+    row = np.floor(edges)
+    steps = np.diff(grey, axis=0, prepend=np.float32(0)) * (row < rows - 1)
     late = steps * (edges - row)
-    place = (row * columns + np.arange(columns)).ravel()
-    plane = np.zeros((rows + 2) * columns, np.float32)
-    np.add.at(plane, place, (steps - late).astype(np.float32).ravel())
-    np.add.at(plane, place + columns, late.astype(np.float32).ravel())
-    stacked = plane.reshape(-1, columns)[:rows]
+    place = (np.minimum(row, rows - 2).astype(np.intp) * columns + np.arange(columns)).ravel()
+    np.add.at(band.ravel(), place, (steps - late).ravel())
+    np.add.at(band.ravel(), place + columns, late.ravel())
     # Row by row is several times faster than cumsum, which walks down one column at a time.
-    for above, line in pairwise(stacked):
+    for above, line in pairwise(band):
         line += above
-    return stacked
 
 
-def _tissue(rng: np.random.Generator, eye: Eye) -> Plane:
-    """The light that the tissue sends back, on the scale of greys."""
-    signal = _stack(eye.edges, eye.retina.grey, HEIGHT)
-    first = int(eye.edges[0].min())
-    last = min(HEIGHT, int(eye.edges[Layer.SCLERA].max()) + 8)
-    band = signal[first:last]
-    rows = np.arange(HEIGHT, dtype=np.float32)[:, None]
-    edges = eye.edges.astype(np.float32)
+def _mottle(rng: np.random.Generator, edges: Plane, band: Plane) -> None:
+    """Tissue is faintly uneven; lesions and the choroid, with its dark vessels, much more so."""
+    rows = np.arange(len(band), dtype=np.float32)[:, None]
+    texture = _patch(rng, _texture_tile(), band.shape) * (0.06 * rng.uniform(0.7, 1.4))
+    coarse = (rows > edges[Layer.MATERIAL_SPACE]) & (rows < edges[Layer.RPE])
+    coarse |= (rows > edges[Layer.SUB_RPE_SPACE]) & (rows < edges[Layer.SCLERA])
+    texture += texture * coarse
+    texture += 1
+    band *= texture
 
-    amounts = np.array([_MOTTLE[layer] for layer in Layer])[:, None] * rng.uniform(0.7, 1.4)
-    mottle = _stack(eye.edges - first, np.broadcast_to(amounts, edges.shape), len(band))
-    _carve_cysts(rng, eye, signal)
-    mottle *= _noise(rng, band.shape, 1.6, 1.6) + 0.6 * _noise(rng, band.shape, 3.0, 7.0)
-    mottle += 1
-    band *= mottle
-
-    # The choroid's vessels are dark, and wider with depth.
     start = int(edges[Layer.CHOROID].min())
-    under = rows[start:last] - edges[Layer.CHOROID]
-    inside = np.clip(np.minimum(under - 3, edges[Layer.SCLERA] - rows[start:last]) / 7, 0, 1)
-    grain = (2.5, 2.5) if rng.random() < 0.4 else (4.0, 4.5)
-    lumens = np.clip(_noise(rng, under.shape, *grain) + under * (1 / 50), 0, 1)
-    signal[start:last] *= 1 - rng.uniform(0.15, 0.5) * lumens * inside
+    under = rows[start:] - edges[Layer.CHOROID]
+    inside = np.minimum(under - 3, edges[Layer.SCLERA] - rows[start:]).clip(0, 7)
+    inside *= -rng.uniform(0.15, 0.5) / 7
+    under *= 1 / 50  # The vessels widen with depth.
+    under += _noise(rng, under.shape, *((2.5, 2.5) if rng.random() < 0.4 else (4.0, 4.5)))
+    inside *= under.clip(0, 1, out=under)
+    inside += 1
+    band[start:] *= inside
 
-    # Pigment absorbs the beam, so the signal dies away under the RPE.
+
+def _absorb(rng: np.random.Generator, eye: Eye, edges: Plane, signal: Plane, last: int) -> None:
+    """Pigment absorbs the beam, so the signal dies away under the RPE, and faster in the sclera."""
+    rate = -eye.row_um / math.exp(rng.uniform(math.log(330), math.log(850)))
+    extra = rate * rng.uniform(0.2, 1.6)
     start = int(edges[Layer.SUB_RPE_SPACE].min())
-    depth = np.maximum(rows[start:] - edges[Layer.SUB_RPE_SPACE], 0)
-    depth += rng.uniform(0.2, 1.6) * np.maximum(rows[start:] - edges[Layer.SCLERA] - 10, 0)
-    depth *= -eye.row_um / math.exp(rng.uniform(math.log(330), math.log(850)))
-    signal[start:] *= np.exp(depth, out=depth)
+    rows = np.arange(start, last, dtype=np.float32)[:, None]
+    loss = (rate * rows - rate * edges[Layer.SUB_RPE_SPACE]).clip(-50, 0)
+    loss += (extra * rows - extra * (edges[Layer.SCLERA] + 10)).clip(-50, 0)
+    signal[start:last] *= np.exp(loss, out=loss)
+    below = np.arange(1, len(signal) - last + 1, dtype=np.float32)[:, None]
+    np.multiply(np.exp((rate + extra) * below), signal[last - 1], out=signal[last:])
 
+
+def _add_spots(rng: np.random.Generator, eye: Eye, signal: Plane, light: Curve) -> None:
     for spot in (*eye.retina.vessels, *eye.retina.foci):
         x1, y1, x2, y2 = eye.locate(spot)
         top, left = max(0, math.floor(y1) - 1), max(0, math.floor(x1) - 1)
         patch = signal[top : math.ceil(y2) + 2, left : math.ceil(x2) + 2]
-        down = (2 * (top + np.arange(patch.shape[0])) - y1 - y2) / (y2 - y1)
-        across = (2 * (left + np.arange(patch.shape[1])) - x1 - x2) / (x2 - x1)
-        ragged = 1 + 0.4 * _noise(rng, patch.shape, 1.6, 1.6)
+        down = (_PLACES[top : top + patch.shape[0]] - (y1 + y2) / 2) * (2 / (y2 - y1))
+        across = (_PLACES[left : left + patch.shape[1]] - (x1 + x2) / 2) * (2 / (x2 - x1))
+        ragged = 1 + 0.28 * _noise(rng, patch.shape, 1.6, 1.6)
         cover = np.exp(-(((down[:, None] ** 2 + across**2) * ragged) ** 2))
-        patch += (spot.grey - patch) * cover
-    return signal
+        patch += (float(spot.grey * light[left]) - patch) * cover
 
 
 def _carve_cysts(rng: np.random.Generator, eye: Eye, signal: Plane) -> None:
@@ -138,50 +168,54 @@ def _add_hyaloid(rng: np.random.Generator, eye: Eye, signal: Plane) -> None:
         signal[arch[columns].astype(np.intp) + offset, columns] = grey[columns]
 
 
-def _fall_off(rng: np.random.Generator, eye: Eye, signal: Plane) -> None:
-    """Uneven illumination: floaters, and a pupil that clips the beam beside the lesions."""
-    columns = signal.shape[1]
-    across = np.linspace(-1, 1, columns)
-    light = rng.uniform(0.82, 1.25) * (1 + rng.uniform(-0.14, 0.14) * across)
-    light *= 1 - rng.uniform(0, 0.2) * across**2
-    light *= 1 + 0.025 * _noise(rng, (1, columns), 3.0, 7.0)[0]
-    if rng.random() < 0.15:
-        light *= 1 - rng.uniform(0.3, 0.75) * np.maximum(across * rng.choice((-1, 1)), 0) ** 8
-    signal *= light.astype(np.float32)
-
-
-def _blur(rng: np.random.Generator, signal: Plane) -> Plane:
+def _blur(rng: np.random.Generator, band: Plane) -> None:
+    inner = band.ravel()
     for _ in range(1 if rng.random() < 0.6 else 2):
-        signal[1:-1] += 0.6 * (signal[:-2] + signal[2:])
-        signal[:, 1:-1] += 0.4 * (signal[:, :-2] + signal[:, 2:])
-        signal *= 1 / (2.2 * 1.8)
-    return signal
+        for step, weight in ((band.shape[1], 0.27), (1, 0.22)):
+            neighbours = inner[: -2 * step] + inner[2 * step :]
+            neighbours *= weight
+            inner[step:-step] *= 1 - 2 * weight
+            inner[step:-step] += neighbours
 
 
-def _detect(rng: np.random.Generator, signal: Plane) -> Pixels:
+def _detect(rng: np.random.Generator, signal: Plane, tissue_grey: float) -> Pixels:
     """Add speckle and the detector's noise, and map intensity to grey as a scanner would."""
     grain = ((0.5, 0.3), (0.8, 0.4), (0.7, 0.7))[rng.integers(3)]
     speckle, static = _noise(rng, signal.shape, *grain), _noise(rng, signal.shape, *grain)
     averaged = rng.random() < 0.72
-    signal *= 1 + (rng.uniform(0.04, 0.13) if averaged else rng.uniform(0.07, 0.19)) * speckle
-    signal *= signal
-    if averaged:
-        # A Spectralis subtracts the noise floor and shows the fourth root of what is left.
-        floor = rng.triangular(18, 38, 62)
-        signal *= signal
-        signal += floor**4 * (static + rng.uniform(-0.1, 0.5))
-        grey = np.sqrt(np.sqrt(np.maximum(signal, 0, out=signal), out=signal), out=signal)
-    else:
-        # Others keep the floor, which shows as a grey, grainy background.
-        floor = rng.uniform(10, 42)
-        signal += np.square(floor * (1 + rng.uniform(0.15, 0.45) * static))
-        grey = np.sqrt(signal, out=signal)
-    pixels = np.minimum(grey, 255, out=grey).astype(np.uint8)
+    contrast = rng.uniform(0.04, 0.13) if averaged else rng.uniform(0.07, 0.19)
+    floor = rng.triangular(18, 38, 62) if averaged else rng.uniform(10, 42)
+    floor = min(floor, 0.62 * tissue_grey)  # With any more noise, fluid could not be seen.
+    bias = rng.uniform(-0.1, 0.5) if averaged else 1 / rng.uniform(0.15, 0.45)
+    pixels = np.empty(signal.shape, np.uint8)
+    for row in range(0, HEIGHT, _STRIP):
+        rows = slice(row, row + _STRIP)
+        level, noise = signal[rows], static[rows] + bias
+        gain = contrast * speckle[rows]
+        gain += 1
+        level *= gain
+        level *= level
+        if averaged:
+            # A Spectralis subtracts the noise floor and shows the fourth root of what is left.
+            noise *= floor**4
+            noise += np.square(level, out=level)
+            np.sqrt(noise.clip(0, 255**4, out=noise), out=noise)
+        else:
+            # Others keep the floor, which shows as a grey, grainy background.
+            noise *= floor / bias
+            noise *= noise
+            noise += level
+            noise.clip(0, 255**2, out=noise)
+        pixels[rows] = np.sqrt(noise, out=noise)
     if averaged and rng.random() < 0.7:
         return pixels
     black, gamma = rng.uniform(0, 0.8) * floor * rng.random(), rng.uniform(0.8, 1.25)
+    if not averaged and rng.random() < 0.5:
+        # A logarithmic display brings the inner retina nearly up to the RPE.
+        black, gamma = rng.uniform(0.6, 1.3) * floor, rng.uniform(0.55, 0.9)
     curve = (np.maximum(np.arange(256) - black, 0) / (rng.uniform(200, 265) - black)) ** gamma
-    return np.minimum(255 * curve, 255).astype(np.uint8).take(pixels)
+    table = np.minimum(255 * curve, 255).astype(np.uint8)
+    return np.frombuffer(bytearray(pixels).translate(table), np.uint8).reshape(pixels.shape)
 
 
 def _cut_borders(rng: np.random.Generator, eye: Eye, pixels: Pixels) -> None:
@@ -189,8 +223,11 @@ def _cut_borders(rng: np.random.Generator, eye: Eye, pixels: Pixels) -> None:
     columns = pixels.shape[1]
     fill = 255 if rng.random() < 0.85 else 0
     across = np.linspace(-1, 1, columns)
-    slant = rng.uniform(-1, 1) * rng.choice((8, 20, 50)) * across + rng.uniform(-12, 12) * across**2
-    rows = np.arange(HEIGHT)[:, None]
+    slant = (
+        rng.uniform(-1, 1) * (8, 20, 50)[rng.integers(3)] * across
+        + rng.uniform(-12, 12) * across**2
+    )
+    rows = np.arange(HEIGHT, dtype=np.float32)[:, None]
     shift = rng.exponential(30)
     if rng.random() < 0.45:
         edge = slant + min(shift, (eye.edges[0] - slant).min() - 12)
@@ -201,5 +238,6 @@ def _cut_borders(rng: np.random.Generator, eye: Eye, pixels: Pixels) -> None:
         first = min(HEIGHT, int(edge.min()))
         pixels[first:][rows[first:] > edge] = fill
     if rng.random() < 0.25:
-        side = pixels[:, :: rng.choice((-1, 1))][:, :12]
-        side[np.arange(12) < np.linspace(*rng.uniform(-6, 12, 2), HEIGHT)[:, None]] = fill
+        top, bottom = rng.uniform(-6, 12, 2)
+        side = pixels[:, :: (1 if rng.random() < 0.5 else -1)][:, :12]
+        side[np.arange(12) < np.linspace(top, bottom, HEIGHT)[:, None]] = fill
