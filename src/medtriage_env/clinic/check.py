@@ -105,7 +105,7 @@ def wordings() -> Iterator[Fault]:
         )
     for key, history in c.histories.items():
         yield from _misread(
-            "histories", reading.history_lexicon(), key, reading.wordings(history), 2
+            "histories", reading.history_lexicon(), key, reading.wordings(history), 4
         )
     for key, test in c.tests.items():
         yield from _misread("tests", reading.test_lexicon(), key, reading.wordings(test), 1)

@@ -76,7 +76,7 @@ class Lexicon:
         plain = [token for token in core if token != LIST]
         while core and core[-1] == LIST:
             core.pop()
-        return [] if not plain else [core] if core == plain else [core, plain]
+        return [] if plain in ([], [NO]) else [core] if core == plain else [core, plain]
 
     def _resolve(self, word: str) -> tuple[str, ...]:
         tokens = words.tokens_of(word)

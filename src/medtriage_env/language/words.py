@@ -24,7 +24,8 @@ _PHRASES = re.compile(
     | (?P<turn>c/o|w/(?=\ )|positive\ for|due\ to|apart\ from|other\ than)
     )(?!\w)
     | (?P<answer>(?:[:?=]\ ?(?:no|none|false)
-        |[(,]\ ?(?:unlikely|absent|excluded|ruled\ out|denied|negative))(?=\ ?(?:[.,;)\n]|$)))""",
+        |[(,]\ ?(?:unlikely|absent|excluded|ruled\ out|denied|negative))
+        (?=\ ?(?:[.,;)\n]|$)))""",
     re.VERBOSE,
 )
 _PHRASE_WORDS = {
@@ -45,7 +46,7 @@ _GRAMMAR = {
     **_each(
         "a an the of in on at to for from by as is are was were be been being am i im ive id me my "
         "his her hers him he she hes shes it its they them their we our you your this that these "
-        "those there some any very really so just all feel feels feeling felt get gets got getting "
+        "those there some any really so just all feel feels feeling felt get gets got getting "
         "keep keeps kept do does did could would should will may might into about like when while "
         "seems seem look looks looking having go goes going went s"
     ),
@@ -96,7 +97,7 @@ _SYNONYMS = {
 _MODIFIERS = (
     "left right bilateral both side sided mild moderate severe slight marked significant acute "
     "sudden new onset persistent constant intermittent worsening bad terrible possible probable "
-    "suspected likely"
+    "suspected likely very"
 )
 
 
