@@ -1,20 +1,26 @@
 """Real servers on loopback, for tests."""
 
+import json
 import os
 import socket
+import ssl
 import subprocess
 import sys
 import threading
 import time
 from contextlib import contextmanager
+from functools import cache
 
+import httpx
 import uvicorn
+from websockets.sync.client import connect
 
 from medtriage_env.server.app import create_app
 from medtriage_env.server.settings import Settings
+from medtriage_env.tasks.registry import make
 
 START_SECONDS = 60
-SERVE = [sys.executable, "-m", "medtriage_env.cli.main", "serve"]
+SERVE = [sys.executable, "-c", "import typer, medtriage_env.cli.serve as s; typer.run(s.serve)"]
 
 
 def free_port():
@@ -67,3 +73,55 @@ def process_on(port, command, **popen):
 
 def served_process(port, *options, **popen):
     return process_on(port, [*SERVE, "--port", str(port), *options], **popen)
+
+
+@contextmanager
+def socket_to(url, **options):
+    with connect(url.replace("http", "ws", 1) + "/ws", proxy=None, **options) as opened:
+        yield Socket(opened)
+
+
+class Socket:
+    """The bare protocol, with no client of ours in the way."""
+
+    def __init__(self, opened):
+        self.raw = opened
+
+    def send(self, frame):
+        self.raw.send(frame)
+        return json.loads(self.raw.recv(START_SECONDS))
+
+    def ask(self, kind, data=None):
+        return self.send(json.dumps({"type": kind, "data": data}))["data"]
+
+
+@cache
+def _tls():
+    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # httpx would load certificates each time.
+
+
+def browser(url, address="127.0.0.1"):
+    """An HTTP client that keeps its cookies."""
+    transport = httpx.HTTPTransport(local_address=address, verify=_tls())
+    return httpx.Client(base_url=url, transport=transport, timeout=START_SECONDS)
+
+
+def curl(url, method, path, address="127.0.0.1", **request):
+    """One request, with no cookie."""
+    with browser(url, address) as client:
+        return client.request(method, path, **request)
+
+
+def in_process(task, seed, **options):
+    """The actions of a good episode, and each observation from the reset on."""
+    env = make(task)
+    observations, actions = [env.reset(seed=seed, **options)], []
+    for action in ["No idea.", *max(env.plans(), key=len)]:
+        if not observations[-1].done:
+            actions.append(action)
+            observations.append(env.step(action))
+    while not observations[-1].done:
+        actions.append(env.answer())
+        observations.append(env.step(actions[-1]))
+    sent = [{"message": action} if isinstance(action, str) else action for action in actions]
+    return sent, observations

@@ -105,6 +105,7 @@ class Store:
                 raise Refusal(message, protocol.SESSION_ERROR, 409)
             if address is None:  # A chosen id may have been used before.
                 db.execute("DELETE FROM endings WHERE id = ?", (episode_id,))
+                db.execute("DELETE FROM newest WHERE id = ?", (episode_id,))
             else:
                 db.execute("REPLACE INTO newest VALUES (?, ?)", (address, episode_id))
             return added.lastrowid or 0
