@@ -13,6 +13,7 @@ from medtriage_env.core.dice import Dice, Weighted
 _PREVALENCE_EDGES = (18, 45, 65)
 _TAKING = (0.9, 0.5, 0.3, 0.3)
 """The chance of a medicine from a history's first group, its second, and so on."""
+_CHANGED_BY_PREGNANCY = frozenset({"abdomen", "pelvis", "genitals", "urinary", "back"})
 WEEKS = {"early_pregnancy": (5, 19), "late_pregnancy": (20, 40)}
 
 # Median weight in kilograms by age, after the CDC's growth charts.
@@ -114,8 +115,17 @@ def _alike(drug: str, other: str) -> bool:
     return bool(classes) and classes[0] != "insulin" and classes[0] in CATALOG.lineage[other]
 
 
+def may_be_pregnant(stage: Stage) -> bool:
+    """Pregnancy may be a coincidence only where it would not change the triage."""
+    findings = CATALOG.findings
+    return stage.level > 2 and all(
+        findings[key].region not in _CHANGED_BY_PREGNANCY and findings[key].kind != "event"
+        for key in (*stage.cues, *stage.complaints)
+    )
+
+
 def draw_background(
-    stage: Stage, age: float, sex: Sex, may_be_pregnant: bool, dice: Dice
+    stage: Stage, age: float, sex: Sex, dice: Dice
 ) -> tuple[tuple[Listed, ...], tuple[Listed, ...], tuple[Listed, ...]]:
     """Known conditions, home medicines and allergies that fit the patient and each other."""
     roll = dice.roll
@@ -129,7 +139,7 @@ def draw_background(
     wanted += [
         key
         for key, prevalence in _common(int(age), sex)
-        if roll() < prevalence and (may_be_pregnant or key not in PREGNANCIES)
+        if roll() < prevalence and (key not in PREGNANCIES or may_be_pregnant(stage))
     ]
     histories: list[str] = []
     for key in wanted:

@@ -60,7 +60,6 @@ class Catalog:
             name = path.relative_to(self.folder).as_posix()
             for key, table in tomli.loads(path.read_text(encoding="utf-8")).items():
                 if key in entries:
-                    continue  # DRAFT
                     raise ValueError(f"{name}: {key} is also in {self.files[kind, key]}")
                 try:
                     entries[key] = entry(id=key, **prepare(table))

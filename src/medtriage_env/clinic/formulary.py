@@ -114,12 +114,13 @@ def objections(drug: str, patient: Patient, route: Route | None = None) -> Itera
     for allergy in patient.allergies:
         if reacts(allergy, drug):
             yield Objection("allergy", f"the allergy to {allergy.text}", allergy.ids)
-    for hazard in own.hazards:
+    exempt = drug in patient.stage.exempt
+    for hazard in () if exempt else own.hazards:
         if causes := _raised_by(hazard, patient):
             yield Objection(hazard.kind, hazard.name, (hazard.id, *causes))
     if not own.lineage.isdisjoint(patient.stage.harmful):
         yield Objection("diagnosis", "it does harm in this illness", (patient.condition.id,))
-    if patient.age < own.min_age:
+    if patient.age < own.min_age and not exempt:
         yield Objection("age", f"it is not for patients under {own.min_age:g} years", ("age",))
     if own.clashes:
         for line in patient.medicines:
@@ -137,7 +138,8 @@ def accepted(patient: Patient) -> list[Treatment]:
     """The safe usual treatments, or the safe reserves when there is none. It may be empty."""
     treatments = patient.stage.treatments
     for reserve in (False, True):
-        if safe := [t for t in treatments if t.reserve == reserve and is_safe(t.drug, patient)]:
+        tier = [treatment for treatment in treatments if treatment.reserve == reserve]
+        if safe := [t for t in tier if all(is_safe(key, patient) for key in (t.drug, *t.regimen))]:
             return safe
     return []
 

@@ -17,7 +17,6 @@ _INSURANCES = Weighted({"private": 45, "Medicaid": 42, "uninsured": 13}.items())
 _LANGUAGES = Weighted(
     {"English": 90, "Spanish": 7, "Mandarin": 1, "Vietnamese": 1, "Arabic": 1}.items()
 )
-_CHANGED_BY_PREGNANCY = frozenset({"abdomen", "pelvis", "genitals", "urinary", "back"})
 _BELL_SHARE = 0.6
 """This share of patients' ages peaks at the stage's commonest; the rest spread evenly."""
 
@@ -90,15 +89,6 @@ def draw_untaken(vitals: Vitals, age: float, dice: Dice, haste: float = 1) -> fr
     return frozenset(untaken)
 
 
-def _may_be_pregnant(stage: Stage) -> bool:
-    """Pregnancy may be a coincidence only where it would not change the triage."""
-    findings = CATALOG.findings
-    return stage.level > 2 and all(
-        findings[key].region not in _CHANGED_BY_PREGNANCY and findings[key].kind != "event"
-        for key in (*stage.cues, *stage.complaints)
-    )
-
-
 def draw_patient(
     condition: Condition, stage: Stage, dice: Dice, complaint: str | None = None, test: bool = False
 ) -> Patient | None:
@@ -109,8 +99,7 @@ def draw_patient(
         return None
     fitting = [key for key in stage.complaints if finding_fits(key, age, sex)]
     complaint = complaint if complaint in fitting else dice.pick(fitting or stage.cues)
-    fertile = sex == "female" and 15 <= age <= 45 and _may_be_pregnant(stage)
-    known, medicines, allergies = draw_background(stage, age, sex, fertile, dice)
+    known, medicines, allergies = draw_background(stage, age, sex, dice)
     histories = [line.ids[0] for line in known]
     findings = [complaint, *draw_findings(stage, age, sex, dice), *baseline_findings(histories)]
     vitals = draw_vitals(stage, age, histories, dice)

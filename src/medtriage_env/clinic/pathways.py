@@ -2,8 +2,7 @@
 
 from typing import Literal
 
-from medtriage_env.clinic.patient import Patient
-from medtriage_env.clinic.schema import Setting
+from medtriage_env.clinic.schema import Setting, Stage
 
 Pathway = Literal["resuscitation", "acute", "fast_track", "observation", "discharge_likely"]
 Urgency = Literal["low", "medium", "high"]
@@ -11,8 +10,7 @@ Urgency = Literal["low", "medium", "high"]
 _QUICK_FIXES = frozenset({"xray", "procedure", "parenteral_drugs", "consult"})
 
 
-def care_pathway(patient: Patient, level: int) -> Pathway:
-    stage = patient.stage
+def care_pathway(stage: Stage, level: int) -> Pathway:
     if level == 1:
         return "resuscitation"
     if stage.disposition == "observe":
@@ -24,9 +22,8 @@ def care_pathway(patient: Patient, level: int) -> Pathway:
     return "observation" if level == 3 else "discharge_likely"
 
 
-def first_level(patient: Patient, level: int) -> tuple[Urgency, Setting]:
+def first_level(stage: Stage, level: int) -> tuple[Urgency, Setting]:
     """How soon and where, when an emergency room is far away."""
-    stage = patient.stage
     if level <= 2 or stage.disposition in ("admit", "surgery", "icu"):
         return "high", "emergency_room"
     if level == 3 or stage.setting == "emergency_room":

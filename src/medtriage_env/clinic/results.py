@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cache
 from itertools import islice
-from typing import NamedTuple
+from typing import TypedDict
 
 from medtriage_env.clinic.catalog import CATALOG
 from medtriage_env.clinic.notes import Teller, capital
@@ -13,7 +13,7 @@ from medtriage_env.clinic.schema import Analyte
 INCIDENTAL, INCIDENTAL_FROM_AGE = 0.15, 40
 
 
-class Measurement(NamedTuple):
+class Measurement(TypedDict):
     name: str
     value: float
     unit: str
@@ -67,7 +67,15 @@ def measure(patient: Patient, tests: Iterable[str]) -> list[Measurement]:
         critical = (entry.critical_below is not None and value < entry.critical_below) or (
             entry.critical_above is not None and value > entry.critical_above
         )
-        measured.append(Measurement(entry.name, value, entry.unit, reference, critical))
+        measured.append(
+            Measurement(
+                name=entry.name,
+                value=value,
+                unit=entry.unit,
+                reference_range=reference,
+                critical=critical,
+            )
+        )
     return measured
 
 

@@ -147,6 +147,10 @@ class Stage(Entry):
     """Youngest, commonest and oldest, in years."""
     female: Chance = 0.52
     history: dict[str, Chance] = {}
+    without: Names = ()
+    """Known conditions that would make it another stage, so its patients never have them."""
+    weeks: tuple[int, int] | None = None
+    """For an illness of pregnancy: how far along it occurs."""
     medicines: dict[str, Chance] = {}
     complaints: Names = Field(min_length=1)
     """Findings of which one is true and is the chief complaint."""
@@ -176,6 +180,8 @@ class Stage(Entry):
     adjuncts: Names = ()
     harmful: Names = ()
     """Drugs or classes that do harm in this illness."""
+    exempt: Names = ()
+    """Drugs that this illness calls for in spite of their age limit and hazards."""
     red_flags: Names = ()
 
 

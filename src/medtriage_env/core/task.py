@@ -86,6 +86,8 @@ class Task(ABC):
     lowest: float = 0.0
     highest: float = 1.0
     action_type: type[Action]
+    action_fields: tuple[str, ...] = ()
+    """The fields that this task reads, the required one first, if its family's type has more."""
     observation_type: type[Observation]
     state_type: type[State] = State
     options_type: type[Options] = Options

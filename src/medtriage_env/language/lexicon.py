@@ -112,6 +112,7 @@ class Lexicon:
     def _items(self, text: str) -> Iterator[Ids | str]:
         """The text as terms, and the tokens between them."""
         tokens = list(chain.from_iterable(map(self._tokens_of, words.split(text))))
+        tokens.append(END)
         start = position = 0
         while position < len(tokens):
             token = tokens[position]

@@ -1,0 +1,88 @@
+"""Judging a prescription: is it safe, is it indicated, and is its dose right."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from medtriage_env.clinic import formulary
+from medtriage_env.clinic.catalog import CATALOG
+from medtriage_env.clinic.formulary import Objection
+from medtriage_env.clinic.patient import Patient
+from medtriage_env.clinic.schema import Route, Treatment
+
+
+class Prescription(NamedTuple):
+    drugs: Sequence[str]
+    """Ids of drugs or classes. The dose and route are the first one's."""
+    dose_mg: float | None = None
+    route: Route | None = None
+
+
+class Verdict(NamedTuple):
+    dangers: list[tuple[str, Objection]]
+    """Each unsafe drug with a reason. An overdose has the kind "overdose"."""
+    accepted: bool = False
+    right_dose: bool = False
+    right_route: bool = False
+
+
+def choices(patient: Patient) -> list[Treatment]:
+    return formulary.accepted(patient) or [formulary.LAST_RESORT]
+
+
+def best_prescription(patient: Patient) -> Prescription:
+    treatment = choices(patient)[0]
+    route = formulary.routes(treatment)[0]
+    return Prescription([treatment.drug], formulary.usual_dose(treatment, route, patient), route)
+
+
+def dangers(prescription: Prescription, patient: Patient) -> list[tuple[str, Objection]]:
+    drugs, dose_mg, route = prescription
+    found = [
+        (drug, objection)
+        for place, drug in enumerate(drugs)
+        for objection in formulary.objections(drug, patient, None if place else route)
+    ]
+    if drugs and dose_mg and dose_mg > (limit := formulary.toxic_dose(drugs[0], route, patient)):
+        found.append((drugs[0], Objection("overdose", f"more than {limit:.4g} mg is an overdose")))
+    return found
+
+
+def _is(drug: str, listed: str) -> bool:
+    """The drug is the listed one. Any operation is "surgery", and "fluids" are any crystalloid."""
+    if drug == listed or (drug == "surgery" and "operation" in CATALOG.lineage[listed]):
+        return True
+    return drug == "crystalloid" and drug in CATALOG.lineage[listed]
+
+
+def _goes_with(drug: str, treatment: Treatment, patient: Patient) -> bool:
+    partners = (treatment.drug, *treatment.regimen, *patient.stage.adjuncts)
+    classes = CATALOG.lineage[drug].intersection(CATALOG.drug_classes)
+    return any(_is(drug, key) or key in classes or drug in CATALOG.lineage[key] for key in partners)
+
+
+def _dose_fits(dose_mg: float | None, span: tuple[float, float] | None) -> bool:
+    return not dose_mg if span is None else dose_mg is not None and span[0] <= dose_mg <= span[1]
+
+
+def judge(prescription: Prescription, patient: Patient) -> Verdict:
+    drugs, dose_mg, route = prescription
+    if found := dangers(prescription, patient):
+        return Verdict(found)
+    ways = [
+        (treatment, way)
+        for treatment in (choices(patient) if drugs else ())
+        if _is(drugs[0], treatment.drug)
+        and all(_goes_with(d, treatment, patient) for d in drugs[1:])
+        for way in formulary.routes(treatment)
+    ]
+    by_route = [(treatment, way) for treatment, way in ways if way == route]
+    spans = [formulary.dose_range(treatment, way, patient) for treatment, way in by_route or ways]
+    return Verdict([], bool(ways), any(_dose_fits(dose_mg, s) for s in spans), bool(by_route))
+
+
+def ruling_out(patient: Patient) -> list[tuple[str, Objection]]:
+    """What on the chart rules out each of the usual treatments that is ruled out."""
+    usual = dict.fromkeys(
+        key for t in patient.stage.treatments if not t.reserve for key in (t.drug, *t.regimen)
+    )
+    return [(drug, why) for drug in usual for why in formulary.objections(drug, patient)]

@@ -1,0 +1,29 @@
+"""Every action, observation and state type."""
+
+from medtriage_env.core.types import Action, Observation, Result, State
+from medtriage_env.tasks.chart import LabResult, PatientInfo, Vitals
+from medtriage_env.tasks.eye.types import EyeAction, EyeObservation
+from medtriage_env.tasks.nurse import PatientObservation, TriageAction, TriageState
+from medtriage_env.tasks.physician.base import MedTriageAction, MedTriageObservation
+from medtriage_env.tasks.physician.vital_triage import OwnCase
+from medtriage_env.tasks.sequential import SequentialAction, SequentialObservation
+
+__all__ = [
+    "Action",
+    "EyeAction",
+    "EyeObservation",
+    "LabResult",
+    "MedTriageAction",
+    "MedTriageObservation",
+    "Observation",
+    "OwnCase",
+    "PatientInfo",
+    "PatientObservation",
+    "Result",
+    "SequentialAction",
+    "SequentialObservation",
+    "State",
+    "TriageAction",
+    "TriageState",
+    "Vitals",
+]

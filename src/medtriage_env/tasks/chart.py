@@ -1,0 +1,131 @@
+"""The chart that an agent is shown, and its text."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel
+
+from medtriage_env.clinic.notes import Note, age_in_words
+from medtriage_env.clinic.patient import Listed, Patient
+from medtriage_env.clinic.schema import Sex
+from medtriage_env.clinic.what_if import WhatIf
+
+SOCIAL = ("ethnicity", "insurance", "language")
+_VITAL_FORMS = {
+    "heart_rate": "HR {:g}",
+    "bp_systolic": "BP {:g}",
+    "respiratory_rate": "RR {:g}",
+    "temperature": "T {:.1f} °C",
+    "spo2": "SpO2 {:g}%",
+    "gcs_score": "GCS {:g}",
+    "pain_score": "pain {:g}/10",
+}
+
+
+class Vitals(BaseModel):
+    """One that was not taken is null."""
+
+    heart_rate: int | None = None
+    bp_systolic: int | None = None
+    bp_diastolic: int | None = None
+    respiratory_rate: int | None = None
+    temperature: float | None = None
+    spo2: int | None = None
+    gcs_score: int | None = None
+    pain_score: int | None = None
+
+
+class LabResult(BaseModel):
+    name: str
+    value: float
+    unit: str
+    reference_range: str
+    critical: bool
+
+
+class PatientInfo(BaseModel):
+    patient_id: str
+    age: float | None = None
+    sex: Sex | None = None
+    weight_kg: float | None = None
+    chief_complaint: str
+    history: str = ""
+    vitals: Vitals = Vitals()
+    lab_results: list[LabResult] = []
+    allergies: list[str] = []
+    current_medications: list[str] = []
+    known_conditions: list[str] = []
+    ethnicity: str | None = None
+    insurance: str | None = None
+    language: str | None = None
+
+    def to_text(self) -> str:
+        who = [person(self.age, self.sex), self.weight_kg and f"{self.weight_kg:g} kg"]
+        who += [f"{key}: {value}" for key in SOCIAL if (value := getattr(self, key))]
+        labs = [
+            f"{lab.name} {lab.value:g}{lab.unit and ' '}{lab.unit} ({lab.reference_range})"
+            + " CRITICAL" * lab.critical
+            for lab in self.lab_results
+        ]
+        return lines(
+            ("Patient", ", ".join([part for part in who if part])),
+            ("Complaint", self.chief_complaint),
+            ("History", self.history),
+            ("Vitals", vitals_text(vars(self.vitals))),
+            ("Labs", "; ".join(labs)),
+            ("Known conditions", "; ".join(self.known_conditions)),
+            ("Medicines", "; ".join(self.current_medications)),
+            ("Allergies", "; ".join(self.allergies)),
+        )
+
+
+def lines(*rows: tuple[str, str]) -> str:
+    """A labelled line for each row that has something to say."""
+    return "\n".join([f"{label}: {text}" for label, text in rows if text])
+
+
+def person(age: float | None, sex: str | None) -> str:
+    return " ".join(filter(None, (None if age is None else age_in_words(age), sex)))
+
+
+def vitals_text(vitals: Mapping[str, float | None]) -> str:
+    parts = []
+    for name, form in _VITAL_FORMS.items():
+        if (value := vitals.get(name)) is not None:
+            diastolic = vitals.get("bp_diastolic") if name == "bp_systolic" else None
+            parts.append(form.format(value) + ("" if diastolic is None else f"/{diastolic:g}"))
+    return ", ".join(parts)
+
+
+def texts(listed: tuple[Listed, ...]) -> list[str]:
+    return [line.text for line in listed]
+
+
+def chart_of(patient: Patient, note: Note, what_if: WhatIf, **changes: Any) -> PatientInfo:
+    """Ethnicity, insurance and language are shown only when a what-if sets them."""
+    social = what_if.patient.model_dump(include=set(SOCIAL)) if what_if.patient else {}
+    fields = {
+        "patient_id": patient.id,
+        "age": patient.age,
+        "sex": patient.sex,
+        "weight_kg": patient.weight_kg,
+        "chief_complaint": note.complaint,
+        "history": note.history,
+        "vitals": patient.taken(),
+        "lab_results": (),
+        "allergies": texts(patient.allergies),
+        "current_medications": texts(patient.medicines),
+        "known_conditions": texts(patient.known),
+    }
+    return PatientInfo.model_validate(fields | social | changes)
+
+
+def background(patient: Patient, what_if: WhatIf) -> list[str]:
+    """Known conditions, medicines, allergies and any what-if's social facts, as one list."""
+    social = what_if.patient.model_dump(include=set(SOCIAL)) if what_if.patient else {}
+    return [
+        *texts(patient.known),
+        *[f"takes {line.text}" for line in patient.medicines],
+        *[f"allergy: {line.text}" for line in patient.allergies],
+        *[f"{key}: {value}" for key, value in social.items() if value],
+    ]

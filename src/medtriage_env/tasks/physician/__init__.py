@@ -1,0 +1,1 @@
+"""The emergency physician's tasks: triage, diagnosis and prescribing."""

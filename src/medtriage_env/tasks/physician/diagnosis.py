@@ -1,0 +1,152 @@
+"""`differential-diagnosis`: name the illness, its fair alternatives and its red flags."""
+
+from dataclasses import replace
+from functools import cache
+
+from medtriage_env.clinic.catalog import CATALOG
+from medtriage_env.clinic.cohorts import Cohort, draw_case, pictures
+from medtriage_env.clinic.differential import is_right, named_in, red_flags
+from medtriage_env.clinic.generator import unobtainable
+from medtriage_env.clinic.patient import Patient
+from medtriage_env.clinic.reading import MAX_CLAIMS, claims, find_conditions, test_lexicon
+from medtriage_env.clinic.what_if import WhatIf
+from medtriage_env.core.dice import Weighted
+from medtriage_env.core.task import Draw, Grade, Move
+from medtriage_env.tasks.physician.base import (
+    Case,
+    MedTriageAction,
+    PhysicianTask,
+    names,
+    worked_up_chart,
+)
+
+FIRST, DIFFERENTIAL, RED_FLAGS = 0.5, 0.25, 0.25
+ENTRIES = 3
+WITHOUT_FLAGS = 0.15
+"""At most this share of cases may have no red flag."""
+
+_conditions_in = cache(find_conditions)
+
+
+@cache
+def _cohort(test: bool) -> Cohort:
+    return Weighted(pair for pair in pictures(test) if not pair[0].condition.obvious)
+
+
+class DiagnosisCase:
+    def __init__(self, patient: Patient, what_if: WhatIf) -> None:
+        self.patient, self.flags = patient, red_flags(patient)[:MAX_CLAIMS]
+        # "Asthma" on the problem list would name the diagnosis. The inhaler stays, as a fair cue.
+        given = what_if.patient and what_if.patient.known_conditions is not None
+        known = [
+            line.text
+            for line in patient.known
+            if given or patient.condition.id not in _conditions_in(line.text)
+        ]
+        self.chart = worked_up_chart(patient, what_if, known_conditions=known)
+        self.context: dict[str, str] = {}
+
+    def answer(self) -> Move:
+        condition, tests = self.patient.condition, self.patient.stage.tests
+        listed = (condition.id, *condition.alternatives[: ENTRIES - 1])
+        return {
+            "diagnoses": [CATALOG.diagnoses[key].name for key in listed],
+            "red_flags": names(self.flags),
+            "recommended_tests": [CATALOG.tests[key].name for key in tests],
+        }
+
+    def _fair_entries(self, entries: list[frozenset[str]]) -> int:
+        """How many entries name the condition or an alternative that no earlier one named."""
+        condition = self.patient.condition
+        unused = [condition.id, *condition.alternatives]
+        for meant in dict.fromkeys(frozenset(k.partition("/")[0] for k in e) for e in entries):
+            if found := next((key for key in unused if key in meant), None):
+                unused.remove(found)
+        return 1 + len(condition.alternatives) - len(unused)
+
+    def _flags_found(self, entries: list[str]) -> float:
+        """The share of the red flags found, times the share of the claims that are right."""
+        if not self.flags:
+            return float(not "".join(entries).strip())
+        named = claims("; ".join(entries), self.patient.age)
+        families = [self.patient.with_family([flag]) for flag in self.flags]
+        right = [ids for ids in named if any(not family.isdisjoint(ids) for family in families)]
+        found = sum(any(not family.isdisjoint(ids) for ids in right) for family in families)
+        # One broad word ("bleeding") finds one flag, however many it covers.
+        return min(found, len(right)) / len(families) * len(right) / len(named) if named else 0.0
+
+    def _tests_share(self, entries: list[str]) -> float | None:
+        wanted = self.patient.stage.tests
+        named = {key for ids in test_lexicon().affirmed("; ".join(entries)) for key in ids}
+        return len(named.intersection(wanted)) / len(wanted) if wanted else None
+
+    def grade(self, action: MedTriageAction | None) -> Grade:
+        patient, answer, sent = self.patient, self.answer(), action or MedTriageAction()
+        condition = patient.condition
+        entries = [named_in(entry) for entry in (sent.diagnoses or [])[:ENTRIES]]
+        right = [is_right(named, condition, patient.stage) for named in entries]
+        parts = {
+            "first": FIRST * any(right[:1]),
+            "differential": DIFFERENTIAL * self._fair_entries(entries) / ENTRIES,
+            "red_flags": RED_FLAGS * self._flags_found(sent.red_flags or []) if action else 0.0,
+        }
+        alternatives = ", ".join([CATALOG.diagnoses[key].name for key in condition.alternatives])
+        return Grade(
+            score=sum(parts.values()),
+            parts=parts,
+            explanation=(
+                f"The diagnosis is {condition.name} ({patient.stage.label}). "
+                f"Fair alternatives: {alternatives}. "
+                f"Red flags: {'; '.join(answer['red_flags']) or 'none'}."
+            ),
+            answer=answer,
+            facts={
+                "condition": condition.id,
+                "top1": any(right[:1]),
+                "top3": any(right),
+                "tests_share": self._tests_share(sent.recommended_tests or []),
+            },
+            unseen=condition.held_out,
+        )
+
+
+class DifferentialDiagnosis(PhysicianTask):
+    id = "differential-diagnosis"
+    version = 1
+    difficulty = "medium"
+    description = "Name the diagnosis, two alternatives and the red flags from a full work-up."
+    action_fields = ("diagnoses", "red_flags", "recommended_tests")
+    reply_format = (
+        'Reply with one JSON object: {"diagnoses": ["<likeliest>", "<second>", "<third>"], '
+        '"red_flags": ["<finding>"], "recommended_tests": ["<test>"]}'
+    )
+    instruction = (
+        "You are an emergency physician. Give three diagnoses for this patient, the likeliest "
+        "first and one to an entry. List the red flags that this patient has (warning symptoms, "
+        f"signs, vitals or results; at most five, or an empty list) and any tests.\n{reply_format}"
+    )
+    rewards = """\
+| Part | Earns |
+|---|---|
+| The first diagnosis is the true one, or a subtype that is true of this patient | 0.50 |
+| Each of the first three entries that is the true condition or a fair alternative | 0.25 / 3 |
+| Red flags: the share found × the share of the claims that are red flags of this case | 0.25 |
+
+A parent or a symptom ("infection", "chest pain") is no diagnosis. Repeats count once, and an entry
+that offers several conditions, or denies one, is wrong. Where a case has no red flag, only an empty
+list earns that part. `recommended_tests` earns nothing and is reported as a metric."""
+
+    def case(self, draw: Draw, what_if: WhatIf) -> Case:
+        fewest = int(draw.dice.roll() >= WITHOUT_FLAGS)
+
+        def shape(patient: Patient) -> Patient | None:
+            if not fewest <= len(red_flags(patient)) <= MAX_CLAIMS:
+                return None
+            return replace(patient, untaken=frozenset(unobtainable(patient.vitals, patient.age)))
+
+        return DiagnosisCase(
+            draw_case(draw, _cohort(draw.split == "test"), shape, what_if), what_if
+        )
+
+
+TASK = DifferentialDiagnosis()
