@@ -130,7 +130,8 @@ def test_a_csv_saved_by_a_spreadsheet_reads_the_same(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "corners", ["1,2,three,4", "30,2,10,4", "1,2,inf,4", "0.1,0.1,0.5,0.5", "1,2"]
+    "corners",
+    ["1,2,three,4", "30,2,10,4", "1,2,inf,4", "0.1,0.1,0.5,0.5", "1,2", '"1,010",2,30,40'],
 )
 def test_a_bad_box_is_refused_with_its_line(tmp_path, corners):
     save(tmp_path / "a.png")

@@ -3,6 +3,8 @@
 import csv
 import io
 import math
+import re
+import unicodedata
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -26,11 +28,15 @@ class Annotation(NamedTuple):
         return diagnosis_named(self.lesion)
 
 
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalpha, unicodedata.normalize("NFKC", name).lower()))
+
+
 def _header(lines: list[str]) -> tuple[int, str, list[int]] | None:
     """The header's line, the delimiter, and where each column is."""
     for number, line in enumerate(lines[:_HEADER_WITHIN]):
         for delimiter in ",;\t|":
-            names = ["".join(filter(str.isalpha, cell.lower())) for cell in line.split(delimiter)]
+            names = [_letters(cell) for cell in line.split(delimiter)]
             if set(COLUMNS) <= set(names):
                 return number, delimiter, [names.index(column) for column in COLUMNS]
     return None
@@ -62,7 +68,7 @@ def read_box_table(path: Path) -> list[Annotation]:
             ]:
                 if not image or len(cells) <= max(places):
                     raise ValueError(f"a row needs all of {','.join(COLUMNS)}")
-                rows.append(Annotation(image, _box(corners), lesion.lower()))
+                rows.append(Annotation(image, _box(corners), _letters(lesion)))
     except (ValueError, csv.Error) as error:
         raise BadRequest(f"{path}, line {start + 1 + reader.line_num}: {error}.") from None
     return rows
@@ -72,6 +78,8 @@ def _box(corners: list[str]) -> Box | None:
     """Four empty cells, or four zeros, are no box."""
     if not any(corners):
         return None
+    if any(re.fullmatch(r"[1-9]\d{0,2},\d{3}", corner) for corner in corners):
+        raise ValueError(f"write the corners {corners} with no thousands separator")
     try:
         box = Box(*(float(corner.replace(",", ".")) for corner in corners))
     except ValueError:

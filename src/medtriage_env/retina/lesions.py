@@ -9,7 +9,7 @@ from medtriage_env.retina.layers import INNER, PHOTORECEPTORS, Cysts, Layer, Ret
 # Lesions keep this far from the ends of the scan, where the signal fades.
 EDGE = 350.0
 # A cyst shorter than this would be lost in the speckle, so none is made.
-SMALLEST_CYST = 34.0
+SMALLEST_CYST = 40.0
 _MEMBRANES = Weighted({"fibrovascular": 4, "serous": 2, "classic": 3, "scar": 2}.items())
 
 
@@ -256,10 +256,10 @@ def _add_cysts(dice: Dice, retina: Retina, swelling: Curve, large: bool) -> None
     first, last = float(wet[0]), float(wet[-1])
     inner, outer = Layer.INNER_NUCLEAR, Layer.OUTER_NUCLEAR
     if not large or dice.roll() < 0.7:
-        _cyst_row(dice, retina, (inner, inner), (first, last), (45, 150), dice.between(0.4, 0.9))
+        _cyst_row(dice, retina, (inner, inner), (first, last), (62, 160), dice.between(0.4, 0.9))
     if dice.roll() < 0.15 + swelling.max() / 220:
         span = (first + (peak - first) * dice.between(0, 0.5), last)
-        widths = (70 + swelling.max() / 5, 250 + swelling.max())
+        widths = (80 + swelling.max() / 5, 250 + swelling.max())
         _cyst_row(dice, retina, (outer, outer), span, widths, dice.between(0.65, 1.2))
     if large or not retina.cysts:
         half = dice.between(70, 200) + float(swelling.max()) * dice.between(0.2, 1.0)
@@ -290,7 +290,7 @@ def _cyst_row(
             middle[start:stop] = 0.5 + (1 - share) * dice.between(-0.5, 0.3)
         left += width + spread(dice, 5, 40)
     if half.any():
-        retina.cysts.append(Cysts(*layers, middle - half, middle + half, dice.between(12, 40)))
+        retina.cysts.append(Cysts(*layers, middle - half, middle + half, dice.between(10, 34)))
 
 
 def _scatter_foci(

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import unicodedata
 import warnings
 import zipfile
 import zlib
@@ -110,7 +111,7 @@ def _from_folder(root: Path, table: Path | None = None) -> LoadedScans:
     )
     by_name = defaultdict(list)
     for file in files:
-        by_name[file.name.lower()].append(file)
+        by_name[_folded(file.name)].append(file)
 
     scans, skipped = [], []
     images: dict[Path, list[Annotation]] = {}
@@ -142,14 +143,19 @@ def _from_folder(root: Path, table: Path | None = None) -> LoadedScans:
     return LoadedScans(scans, list(dict.fromkeys(skipped)))
 
 
+def _folded(name: str) -> str:
+    """Names that Windows or macOS would take for one file become the same."""
+    return unicodedata.normalize("NFC", name).lower()
+
+
 def _locate(written: str, folder: Path, by_name: dict[str, list[Path]]) -> Path | None:
     """The image that a table names: beside the table, or else the one file whose path ends so."""
     path = Path(written.replace("\\", "/"))
     if os.path.isfile(folder / path):
         return folder / path
-    ending = f"/{path.as_posix().lower()}"
-    named = by_name.get(path.name.lower(), [])
-    matches = [file for file in named if file.as_posix().lower().endswith(ending)]
+    ending = _folded(f"/{path.as_posix()}".replace("//", "/"))
+    named = by_name.get(_folded(path.name), [])
+    matches = [file for file in named if _folded(file.as_posix()).endswith(ending)]
     return matches[0] if len(matches) == 1 else None
 
 

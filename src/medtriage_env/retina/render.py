@@ -33,7 +33,7 @@ def render(eye: Eye) -> Pixels:
     grey = (eye.retina.grey * light).astype(np.float32)
     _stack(edges, grey, band)
     _carve_cysts(rng, eye, signal)
-    _mottle(rng, edges, band)
+    _mottle(rng, edges, band[:-1])  # The last row is carried on downward, so it stays plain.
     _absorb(rng, eye, edges, signal[first:], len(band))
     _add_spots(rng, eye, signal, light)
     _add_hyaloid(rng, eye, signal)
