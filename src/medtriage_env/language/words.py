@@ -18,7 +18,9 @@ _TOKEN = re.compile(r"[a-z]+\d*|\d+(?:\.\d+)?|[,/&+()]|[.;!?\n|]")
 _PHRASES = re.compile(
     r"""\b(?:
       (?P<skip>(?:not|cannot|cant)\ (?:be\ |been\ |yet\ )?(?:ruled?\ out|excluded?)|not\ only
-        |no\ (?:improvement|relief|change|better|doubt)|rule\ out|r/o|s/p|h/o)
+        |no\ (?:improvement|relief|change|better|doubt)|rule\ out|r/o|s/p|h/o
+        |cut(?:ting)?\ (?:down|back)|(?:fell|fall(?:s|ing|en)?)\ (?:asleep|ill))
+    | (?P<genus>c\.(?=\ diff))
     | (?P<absent>ruled\ out|not\ (?:present|seen|noted|found|observed|reported|likely|indicated))
     | (?P<denies>negative\ for|free\ (?:of|from)|instead\ of|rather\ than|w/o)
     | (?P<turn>c/o|w/(?=\ )|positive\ for|due\ to|apart\ from|other\ than)
@@ -30,6 +32,7 @@ _PHRASES = re.compile(
 )
 _PHRASE_WORDS = {
     "skip": " ",
+    "genus": "c ",
     "absent": " absent ",
     "denies": " denies ",
     "turn": " with ",
@@ -48,7 +51,7 @@ _GRAMMAR = {
         "his her hers him he she hes shes it its they them their we our you your this that these "
         "those there some any really so just all feel feels feeling felt get gets got getting "
         "keep keeps kept do does did could would should will may might into about like when while "
-        "seems seem look looks looking having go goes going went s"
+        "seems seem having go goes going went s"
     ),
     **_each(". ; ! ? |", END),
     "\n": (END,),
@@ -65,7 +68,12 @@ _GRAMMAR = {
         TURN,
     ),
     **_each("cant cannot couldnt wont inability unable", "unable"),
-    **_each("sobbing sobbed", "cry"),  # Their stem is shortness of breath.
+    # Their stems are other words: shortness of breath, childbirth, a scar, "severe".
+    **_each("sobbing sobbed", "cry"),
+    **_each("labored laboured", "labored"),
+    **_each("marked markedly", "marked"),
+    **_each("severed", "severed"),
+    **_each("crowning", "crowning"),
 }
 
 _SYNONYMS = {
@@ -89,6 +97,7 @@ _SYNONYMS = {
     **_each("tender tenderness", "tender"),
     **_each("numb numbness", "numb"),
     **_each("red redness", "red"),
+    **_each("look appear appearance", "look"),
     **_each("left lt", "left"),
     **_each("right rt", "right"),
 }
@@ -97,7 +106,7 @@ _SYNONYMS = {
 _MODIFIERS = (
     "left right bilateral both side sided mild moderate severe slight marked significant acute "
     "sudden new onset persistent constant intermittent worsening bad terrible possible probable "
-    "suspected likely very"
+    "suspected likely very look"
 )
 
 
