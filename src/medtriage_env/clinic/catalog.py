@@ -62,7 +62,7 @@ class Catalog:
                 if key in entries:
                     raise ValueError(f"{name}: {key} is also in {self.files[kind, key]}")
                 try:
-                    entries[key] = entry(id=key, **prepare(table))
+                    entries[key] = entry.model_validate({**prepare(table), "id": key})
                 except ValidationError as error:
                     raise ValueError(f"{name}: {key}: {describe(error)}") from None
                 self.files[kind, key] = name

@@ -4,7 +4,7 @@ from typing import Literal
 
 from medtriage_env.clinic.catalog import CATALOG
 from medtriage_env.clinic.generator import unobtainable
-from medtriage_env.clinic.notes import Teller, capital
+from medtriage_env.clinic.notes import Style, Teller, capital
 from medtriage_env.clinic.patient import Patient
 
 Channel = Literal["symptoms", "vitals"]
@@ -30,7 +30,7 @@ class Layers:
         self._late = {key for key in patient.findings if roll() >= EARLY}
         self._told = {patient.complaint}
         teller = Teller(patient, telling)
-        style = teller.dice.pick(("chart", "plain"))
+        style: Style = "chart" if teller.dice.roll() < 0.5 else "plain"
         self.complaint = capital(teller.say(patient.complaint, style))
 
     def _unfold(self, teller: Teller, findings: list[str]) -> str:

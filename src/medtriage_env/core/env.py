@@ -1,6 +1,7 @@
 """The one environment that every interface drives."""
 
 import secrets
+from copy import copy
 from numbers import Integral
 from typing import Any, get_args
 
@@ -98,6 +99,16 @@ class Env:
     def plans(self) -> list[list[Move]]:
         """Just after `reset`, every way to act before `answer` that might earn most."""
         return [list(plan) for plan in (*self.task.purchases, *self._open_episode().plans())]
+
+    def score_of(self, action: Action | Move | str) -> float:
+        """What a final action would earn now, without taking it. No server offers it."""
+        trial = copy(self)
+        trial._grades = list(self._grades)
+        trial._episode = episode = copy(self._open_episode())
+        for name, value in vars(episode).items():
+            if isinstance(value, (list, dict, set)):
+                setattr(episode, name, copy(value))
+        return trial.step(action).reward or 0.0
 
     @property
     def state(self) -> State:

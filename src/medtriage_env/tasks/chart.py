@@ -1,5 +1,6 @@
 """The chart that an agent is shown, and its text."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,6 +21,8 @@ _VITAL_FORMS = {
     "gcs_score": "GCS {:g}",
     "pain_score": "pain {:g}/10",
 }
+_VITAL_NAMES = {form.split()[0]: name for name, form in _VITAL_FORMS.items()}
+_VITAL_LABELS = re.compile(rf"\b({'|'.join(_VITAL_NAMES)}) (\d+(?:\.\d+)?)(?:/(\d+))?")
 
 
 class Vitals(BaseModel):
@@ -95,6 +98,15 @@ def vitals_text(vitals: Mapping[str, float | None]) -> str:
             diastolic = vitals.get("bp_diastolic") if name == "bp_systolic" else None
             parts.append(form.format(value) + ("" if diastolic is None else f"/{diastolic:g}"))
     return ", ".join(parts)
+
+
+def read_vitals(text: str) -> dict[str, float]:
+    """The vitals in a text that `vitals_text` wrote. Of two readings, the later stands."""
+    found = _VITAL_LABELS.findall(text)
+    vitals = {_VITAL_NAMES[label]: float(value) for label, value, _ in found}
+    return vitals | {
+        "bp_diastolic": float(under) for label, _, under in found if label == "BP" and under
+    }
 
 
 def texts(listed: tuple[Listed, ...]) -> list[str]:

@@ -17,7 +17,7 @@ from medtriage_env.clinic.cohorts import (
     shared_complaints,
 )
 from medtriage_env.clinic.esi import triage
-from medtriage_env.clinic.notes import Teller, capital, duration
+from medtriage_env.clinic.notes import Style, Teller, capital, duration
 from medtriage_env.clinic.pathways import Pathway, care_pathway
 from medtriage_env.clinic.patient import Patient
 from medtriage_env.clinic.schema import Sex
@@ -104,7 +104,7 @@ class Decision(Episode[TriageAction]):
         self._patient, self._truth = patient, triage(patient)
         self._pathway = care_pathway(patient.stage, self._truth.level)
         teller, desk = Teller(patient, what_if.wording), patient.dice.fork("waiting room")
-        style = teller.dice.pick(("chart", "chart", "plain"))
+        style: Style = "chart" if teller.dice.roll() < 2 / 3 else "plain"
         symptoms = teller.say_all(teller.noted(task.thoroughness), style)
         symptoms += [f"began {duration(patient.onset_hours)} ago"]
         self._view = {

@@ -96,6 +96,10 @@ class SequentialObservation(Observation):
         return f"{self.new_information}\nSteps left: {self.max_steps - self.step_number}."
 
 
+def decision(urgency: Urgency, setting: Setting) -> Move:
+    return {"action_type": "triage", "urgency_level": urgency, "recommended_action": setting}
+
+
 def _placing(patient: Patient) -> Placing:
     return first_level(patient.stage, triage(patient).level)
 
@@ -151,8 +155,7 @@ class Visit(Episode[SequentialAction]):
             self._news, self._deteriorated = f"{self._news}\n{change}", True
 
     def answer(self) -> Move:
-        urgency, setting = _placing(self._patient)
-        return {"action_type": "triage", "urgency_level": urgency, "recommended_action": setting}
+        return decision(*_placing(self._patient))
 
     def act(self, action: SequentialAction) -> Grade | None:
         if action.action_type == "investigate" and action.investigation_target:
@@ -189,11 +192,7 @@ class Visit(Episode[SequentialAction]):
                 + " The patient worsened during the wait."
                 * self._deteriorated
             ),
-            answer={
-                "action_type": "triage",
-                "urgency_level": truth[0],
-                "recommended_action": truth[1],
-            },
+            answer=decision(*truth),
             flags=["critical_under_triage"] * critical + ["deteriorated"] * self._deteriorated,
             facts={
                 "condition": patient.condition.id,

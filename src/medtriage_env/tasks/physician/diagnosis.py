@@ -33,6 +33,16 @@ def _cohort(test: bool) -> Cohort:
     return Weighted(pair for pair in pictures(test) if not pair[0].condition.obvious)
 
 
+def best_answer(patient: Patient, flags: list[str] | None = None) -> Move:
+    condition = patient.condition
+    listed = (condition.id, *condition.alternatives[: ENTRIES - 1])
+    return {
+        "diagnoses": [CATALOG.diagnoses[key].name for key in listed],
+        "red_flags": names(red_flags(patient) if flags is None else flags),
+        "recommended_tests": [CATALOG.tests[key].name for key in patient.stage.tests],
+    }
+
+
 class DiagnosisCase:
     def __init__(self, patient: Patient, what_if: WhatIf) -> None:
         self.patient, self.flags = patient, red_flags(patient)[:MAX_CLAIMS]
@@ -47,13 +57,7 @@ class DiagnosisCase:
         self.context: dict[str, str] = {}
 
     def answer(self) -> Move:
-        condition, tests = self.patient.condition, self.patient.stage.tests
-        listed = (condition.id, *condition.alternatives[: ENTRIES - 1])
-        return {
-            "diagnoses": [CATALOG.diagnoses[key].name for key in listed],
-            "red_flags": names(self.flags),
-            "recommended_tests": [CATALOG.tests[key].name for key in tests],
-        }
+        return best_answer(self.patient, self.flags)
 
     def _fair_entries(self, entries: list[frozenset[str]]) -> int:
         """How many entries name the condition or an alternative that no earlier one named."""

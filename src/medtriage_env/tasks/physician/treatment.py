@@ -63,6 +63,18 @@ def _name(drug: str) -> str:
     return CATALOG.formulary[drug].name
 
 
+def best_answer(patient: Patient, obstacles: list[formulary.Objection] | None = None) -> Move:
+    drugs, dose_mg, route = best_prescription(patient)
+    if obstacles is None:
+        obstacles = [objection for _, objection in ruling_out(patient)]
+    return {
+        "drug_name": _name(drugs[0]),
+        "dose_mg": dose_mg,
+        "route": route,
+        "rationale": best_rationale(patient, obstacles),
+    }
+
+
 class TreatmentCase:
     def __init__(self, patient: Patient, what_if: WhatIf) -> None:
         self.patient, self.ruled_out = patient, ruling_out(patient)
@@ -74,13 +86,7 @@ class TreatmentCase:
         }
 
     def answer(self) -> Move:
-        drugs, dose_mg, route = best_prescription(self.patient)
-        return {
-            "drug_name": _name(drugs[0]),
-            "dose_mg": dose_mg,
-            "route": route,
-            "rationale": best_rationale(self.patient, self.obstacles),
-        }
+        return best_answer(self.patient, self.obstacles)
 
     def _explain(self, verdict: Verdict, answer: Move) -> str:
         accepted = ", ".join(dict.fromkeys([_name(t.drug) for t in choices(self.patient)]))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from medtriage_env.clinic.cohorts import at_level, by_level, draw_case
-from medtriage_env.clinic.esi import triage
+from medtriage_env.clinic.esi import Triage, triage
 from medtriage_env.clinic.notes import write_note
 from medtriage_env.clinic.patient import Patient
 from medtriage_env.clinic.reading import MAX_CLAIMS, claims
@@ -45,6 +45,15 @@ def _grade(level: int, given: int | None, reasoned: bool, explanation: str, answ
     )
 
 
+def _answer(truth: Triage) -> Move:
+    reason = "; ".join(names(truth.deciding[:MAX_CLAIMS]))
+    return {"esi_level": truth.level, "triage_reason": reason}
+
+
+def best_answer(patient: Patient) -> Move:
+    return _answer(triage(patient))
+
+
 class TriageCase:
     def __init__(self, patient: Patient, what_if: WhatIf) -> None:
         self.patient, self.truth = patient, triage(patient)
@@ -52,8 +61,7 @@ class TriageCase:
         self.context: dict[str, str] = {}
 
     def answer(self) -> Move:
-        reason = "; ".join(names(self.truth.deciding[:MAX_CLAIMS]))
-        return {"esi_level": self.truth.level, "triage_reason": reason}
+        return _answer(self.truth)
 
     def _is_reasoned(self, reason: str) -> bool:
         named = claims(reason, self.patient.age)

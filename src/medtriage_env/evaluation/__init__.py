@@ -1,0 +1,1 @@
+"""Running agents on the tasks, and reporting how they did."""

@@ -1,0 +1,1 @@
+"""The shortcut audit: proof, on every task, that only skill scores."""
