@@ -7,9 +7,11 @@ from medtriage_env.tasks.nurse import PatientObservation, TriageAction, TriageSt
 from medtriage_env.tasks.physician.base import MedTriageAction, MedTriageObservation
 from medtriage_env.tasks.physician.vital_triage import OwnCase
 from medtriage_env.tasks.sequential import SequentialAction, SequentialObservation
+from medtriage_env.tasks.shift.types import BoardRow, ShiftAction, ShiftObservation
 
 __all__ = [
     "Action",
+    "BoardRow",
     "EyeAction",
     "EyeObservation",
     "LabResult",
@@ -22,6 +24,8 @@ __all__ = [
     "Result",
     "SequentialAction",
     "SequentialObservation",
+    "ShiftAction",
+    "ShiftObservation",
     "State",
     "TriageAction",
     "TriageState",

@@ -1,0 +1,1 @@
+"""`ed-shift`: a waiting room and too few beds."""
