@@ -23,7 +23,17 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from rich.console import Console
 from rich.table import Table
-from traffic import OURS, STOCK, OverHttp, OverSocket, Server, allow_many_files, answer, running
+from traffic import (
+    BARE,
+    OURS,
+    STOCK,
+    OverHttp,
+    OverSocket,
+    Server,
+    allow_many_files,
+    answer,
+    running,
+)
 
 import medtriage_env
 from medtriage_env.client import MedTriageEnv
@@ -59,11 +69,12 @@ async def _their_client(port: int) -> Any:
 
 
 _deflating = partial(OverSocket.open, compression="deflate")
-INTERFACES: dict[str, tuple[Opener, Opener]] = {
-    "WebSocket": (OverSocket.open, OverSocket.open),
-    "WebSocket, compression offered": (_deflating, _deflating),
-    "HTTP": (OverHttp.open, OverHttp.open),
-    "Each server's own client": (_our_client, _their_client),
+# Our server, how it is reached, and how the stock one is.
+INTERFACES: dict[str, tuple[list[str], Opener, Opener]] = {
+    "WebSocket": (OURS, OverSocket.open, OverSocket.open),
+    "WebSocket, our task does nothing too": (BARE, OverSocket.open, OverSocket.open),
+    "HTTP": (OURS, OverHttp.open, OverHttp.open),
+    "Each server's own client": (OURS, _our_client, _their_client),
 }
 
 
@@ -142,13 +153,14 @@ async def _in_turns(rounds: int, *measures: Callable[[], Awaitable[Any]]) -> lis
 
 async def _rows(seconds: float, rounds: int) -> list[Row]:
     found = []
-    with running(OURS) as ours, running(STOCK) as stock:
-        for name, (to_ours, to_stock) in INTERFACES.items():
-            rate, cpu = await _in_turns(
-                rounds,
-                partial(_throughput, ours, to_ours, seconds),
-                partial(_throughput, stock, to_stock, seconds),
-            )
+    with running(STOCK) as stock:
+        for name, (command, to_ours, to_stock) in INTERFACES.items():
+            with running(command) as ours:
+                rate, cpu = await _in_turns(
+                    rounds,
+                    partial(_throughput, ours, to_ours, seconds),
+                    partial(_throughput, stock, to_stock, seconds),
+                )
             found.append(Row(f"{name}: requests", "a second", *rate, True))
             found.append(Row(f"{name}: server CPU", "µs a request", *cpu, False))
     # OpenEnv's own client offers compression, so its server's connections hold zlib's state.

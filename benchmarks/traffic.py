@@ -15,6 +15,7 @@ import psutil
 from websockets.asyncio.client import ClientConnection, connect
 
 OURS = [sys.executable, "-c", "from medtriage_env.cli.main import app; app()", "serve"]
+BARE = [sys.executable, str(Path(__file__).with_name("bare_server.py"))]
 STOCK = [sys.executable, str(Path(__file__).with_name("stock_server.py"))]
 _START_SECONDS = 300
 _REASONS = [

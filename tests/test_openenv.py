@@ -48,7 +48,7 @@ def test_the_generic_client_is_told_of_a_mistake_and_of_a_full_server():
 
 
 def test_openenv_validate_passes(server_url):
-    command = [sys.executable, "-m", "openenv.cli", "validate", "--url", server_url]
+    command = [sys.executable, "-m", "openenv.cli", "validate", "--json", "--url", server_url]
     report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     assert [criterion["passed"] for criterion in report["criteria"]] == [True] * 6
 

@@ -5,9 +5,14 @@ from importlib.resources import files
 
 import pytest
 from serving import browser, curl, in_process, socket_to, threaded_server
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.testclient import TestClient
+from starlette.websockets import WebSocketDisconnect
 from toy_task import SECRET
 
 from medtriage_env import protocol
+from medtriage_env.server.app import create_app
+from medtriage_env.server.settings import Settings
 from medtriage_env.tasks.registry import get_task, list_tasks, make
 
 
@@ -245,3 +250,13 @@ def test_the_server_describes_itself(server_url):
 def test_mcp_answers_with_json_rpcs_own_errors(server_url, body, call_id, code):
     reply = curl(server_url, "POST", "/mcp", content=body).raise_for_status().json()
     assert (reply["jsonrpc"], reply["id"], reply["error"]["code"]) == ("2.0", call_id, code)
+
+
+def test_middleware_added_to_the_app_covers_the_routes_that_play():
+    app = create_app(Settings())
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=["clinic.test"])
+    assert TestClient(app, base_url="http://clinic.test").post("/reset").status_code == 200
+    stranger = TestClient(app)
+    assert stranger.post("/reset").status_code == 400
+    with pytest.raises(WebSocketDisconnect), stranger.websocket_connect("/ws"):
+        pass

@@ -256,7 +256,8 @@ def test_an_episode_goes_on_whichever_worker_takes_the_request(launcher, tmp_pat
             assert reply["observation"] == json.loads(env.step(ANSWER).model_dump_json())
         assert reply["done"]
     assert not listening(port)
-    assert not list(tmp_path.glob("medtriage-*"))
+    left = list(tmp_path.glob("medtriage-*"))
+    assert [path.stat().st_mode & 0o777 for path in left] == [0o700] * (launcher == "uvicorn")
 
 
 @pytest.mark.slow

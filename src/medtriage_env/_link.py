@@ -135,8 +135,9 @@ class Link:
         return data, hash(raw)
 
     def drop(self) -> None:
-        with suppress(RuntimeError):  # Its loop may be closed already.
-            self._socket.transport.abort()
+        # Its loop may be another thread's, or a parent process's, or closed.
+        with suppress(RuntimeError):
+            self.loop.call_soon_threadsafe(self._socket.transport.abort)
 
     async def close(self) -> None:
         await self._socket.close()

@@ -57,6 +57,7 @@ def refusals(*statuses: int) -> dict[int | str, dict[str, Any]]:
 def _route(name: str, about: str, reply: type[BaseModel], *refused: int, **extra: Any) -> Any:
     return {
         "operation_id": name,
+        "tags": ["Play"],
         "summary": name.replace("_", " ").capitalize(),
         "description": about,
         "responses": {200: {"model": reply}, **refusals(400, 413, 422, *refused)},
@@ -72,7 +73,7 @@ def _body(required: bool, examples: dict[str, Any], **schema: Any) -> dict[str, 
     return {"required": required, "content": {"application/json": content}}
 
 
-RESET = _route(
+_RESET = _route(
     "reset",
     f"Start an episode. {_OWN_OPTIONS}",
     Played,
@@ -80,7 +81,7 @@ RESET = _route(
     503,
     requestBody=_body(False, {"A known case": {"seed": 7, "text": True}}, properties=_OPTIONS),
 )
-RESET_BY_QUERY = _route(
+_RESET_BY_QUERY = _route(
     "reset_by_query",
     f"Start an episode. {_OWN_OPTIONS}",
     Played,
@@ -88,7 +89,7 @@ RESET_BY_QUERY = _route(
     503,
     parameters=[{"name": name, "in": "query", "schema": kind} for name, kind in _OPTIONS.items()],
 )
-STEP = _route(
+_STEP = _route(
     "step",
     'Send an action, bare or under "action", or a model\'s raw reply under "message". An invalid'
     " action gets an observation with `last_action_error`. Actions are at /schema?task=.",
@@ -105,5 +106,12 @@ STEP = _route(
         properties={"episode_id": _EPISODE_ID},
     ),
 )
-STATE = _route("state", "Where an episode stands.", State, 404, 409, parameters=_NAMED_EPISODE)
-CLOSE = _route("close", "Give an episode up, ungraded.", Closed, 404, parameters=_NAMED_EPISODE)
+_STATE = _route("state", "Where an episode stands.", State, 404, 409, parameters=_NAMED_EPISODE)
+_CLOSE = _route("close", "Give an episode up, ungraded.", Closed, 404, parameters=_NAMED_EPISODE)
+PLAY = {
+    ("POST", "/reset"): _RESET,
+    ("GET", "/reset"): _RESET_BY_QUERY,
+    ("POST", "/step"): _STEP,
+    ("GET", "/state"): _STATE,
+    ("POST", "/close"): _CLOSE,
+}

@@ -6,12 +6,11 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 import orjson
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from starlette.requests import ClientDisconnect
 
 from medtriage_env import protocol
 from medtriage_env.core.errors import BadRequest
-from medtriage_env.server import openapi
 from medtriage_env.server.episodes import Episodes
 from medtriage_env.server.session import checked_id
 from medtriage_env.server.wire import Refusal, read_object, too_large
@@ -23,6 +22,8 @@ _BOOLEANS = {"true": True, "false": False}
 
 Headers = dict[str, str] | None
 Route = Callable[[Request], Awaitable[Response]]
+Routes = dict[tuple[str, str], Route]
+"""By method and path."""
 
 
 def json_response(body: bytes, status: int = 200, headers: Headers = None) -> Response:
@@ -121,7 +122,7 @@ def _refusing(route: Route) -> Route:
     return guarded
 
 
-def router(episodes: Episodes) -> APIRouter:
+def routes(episodes: Episodes) -> Routes:
     async def reset(request: Request) -> Response:
         episode_id, reply = await episodes.reset(await _options(request), _address(request))
         cookie = f"{COOKIE}={quote(episode_id, safe='')}; HttpOnly; Path=/; SameSite=Lax"
@@ -141,10 +142,10 @@ def router(episodes: Episodes) -> APIRouter:
         episodes.close(episode_id)
         return json_response(orjson.dumps({"episode_id": episode_id}))
 
-    routes = APIRouter(tags=["Play"])
-    routes.post("/step", **openapi.STEP)(_refusing(step))
-    routes.post("/reset", **openapi.RESET)(_refusing(reset))
-    routes.get("/reset", **openapi.RESET_BY_QUERY)(_refusing(reset))
-    routes.get("/state", **openapi.STATE)(_refusing(state))
-    routes.post("/close", **openapi.CLOSE)(_refusing(close))
-    return routes
+    return {
+        ("POST", "/reset"): _refusing(reset),
+        ("GET", "/reset"): _refusing(reset),
+        ("POST", "/step"): _refusing(step),
+        ("GET", "/state"): _refusing(state),
+        ("POST", "/close"): _refusing(close),
+    }

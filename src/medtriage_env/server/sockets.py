@@ -126,8 +126,8 @@ class Sockets:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self.capacity = _room_for(settings.max_connections)
-        self.open = 0
+        self._capacity = _room_for(settings.max_connections)
+        self._open = 0
 
     async def serve(self, receive: Receive, send: Send) -> None:
         # A client that is busy generating answers no ping, and uvicorn by default drops it.
@@ -137,12 +137,12 @@ class Sockets:
         await receive()
         with suppress(OSError):  # ASGI's way to say that the client has gone.
             await send({"type": "websocket.accept"})
-            if self.open >= self.capacity:
-                refusal = at_capacity(self.capacity, "connections", "--max-connections")
+            if self._open >= self._capacity:
+                refusal = at_capacity(self._capacity, "connections", "--max-connections")
                 await send({"type": "websocket.send", "text": _error(refusal).decode()})
                 return await send({"type": "websocket.close", "code": _TRY_AGAIN_LATER})
-            self.open += 1
+            self._open += 1
             try:
                 await Connection(self._settings).serve(receive, send)
             finally:
-                self.open -= 1
+                self._open -= 1
