@@ -60,6 +60,9 @@ def references() -> Iterator[Fault]:
         yield from _missing("conditions", key, "diagnosis", condition.alternatives, c.diagnoses)
         for stage in condition.stages:
             yield from _stage_references(condition, stage)
+    for key, diagnosis in c.diagnoses.items():
+        kind = "conditions" if key in c.conditions else "diagnoses"
+        yield from _missing(kind, key, "diagnosis", diagnosis.causes, c.diagnoses)
     for key, finding in c.findings.items():
         yield from _missing("findings", key, "finding", finding.is_a, c.findings)
         yield from _missing("findings", key, "test", finding.tests, c.tests)

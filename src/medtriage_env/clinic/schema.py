@@ -188,6 +188,9 @@ class Stage(Entry):
 class Diagnosis(Named):
     """A diagnosis that is recognised in an answer. Only a `Condition` has patients."""
 
+    causes: Names = ()
+    """Diagnoses that it commonly complicates. An answer that joins it to one names one illness."""
+
 
 class Condition(Diagnosis):
     lay: str
