@@ -67,3 +67,11 @@ def stored() -> dict[str, Baseline]:
 
 def baseline(task_id: str) -> Baseline:
     return stored()[get_task(task_id).id]
+
+
+def store(found: dict[str, Baseline]) -> None:
+    """Replace these tasks' baselines. Each task takes one line of the file."""
+    merged = sorted((stored() | found).items())
+    lines = [f'"{task_id}": {each.model_dump_json()}' for task_id, each in merged]
+    FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+    stored.cache_clear()

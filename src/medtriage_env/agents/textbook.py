@@ -186,7 +186,7 @@ class Textbook:
         return chances / chances.sum()  # type: ignore[no-any-return]
 
     def imagine(self, evidence: Evidence, column: int) -> Patient:
-        """The patient as they would be if this picture were the truth, for the rules to judge."""
+        """The patient as they would be if this picture were true, for the rules to judge."""
         condition, stage, _ = self.pictures[column]
         fitting = [key for key in evidence.present if self._implied[self.row[key], column]]
         baseline = [

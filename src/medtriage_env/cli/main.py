@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from medtriage_env.cli.check import check
 from medtriage_env.cli.evaluate import evaluate, report
 from medtriage_env.cli.sample import sample
 from medtriage_env.cli.serve import serve
@@ -19,6 +20,7 @@ app = typer.Typer(
 app.command("eval")(evaluate)
 app.command()(report)
 app.command()(sample)
+app.command()(check)
 app.command()(serve)
 app.command()(space)
 

@@ -102,11 +102,12 @@ def vitals_text(vitals: Mapping[str, float | None]) -> str:
 
 def read_vitals(text: str) -> dict[str, float]:
     """The vitals in a text that `vitals_text` wrote. Of two readings, the later stands."""
-    found = _VITAL_LABELS.findall(text)
-    vitals = {_VITAL_NAMES[label]: float(value) for label, value, _ in found}
-    return vitals | {
-        "bp_diastolic": float(under) for label, _, under in found if label == "BP" and under
-    }
+    vitals = {}
+    for label, value, under in _VITAL_LABELS.findall(text):
+        vitals[_VITAL_NAMES[label]] = float(value)
+        if label == "BP" and under:
+            vitals["bp_diastolic"] = float(under)
+    return vitals
 
 
 def texts(listed: tuple[Listed, ...]) -> list[str]:

@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 from medtriage_env.core.types import Observation
@@ -44,7 +45,7 @@ def of_the_desk(seen: list[Observation]) -> Features:
         n: v[0] if isinstance(v, list) else v for n, v in leaves if n in _DESK and v is not None
     }
     names = [name for name, _ in leaves]
-    return {**numbers, "order": str([a < b for a, b in zip(names, names[1:], strict=False)][:6])}
+    return {**numbers, "order": str([a < b for a, b in pairwise(names)][:6])}
 
 
 def _labels(taught: Sequence[Lesson]) -> list[str]:

@@ -63,6 +63,7 @@ def profile(task: Task) -> Profile:
         "first come, first served": lambda _: by(lambda row: -row.patient),
         "last come, first served": lambda _: by(lambda row: row.patient),
         "longest text first, unread": lambda _: by(_length, assess=True),
+        "shortest text first, unread": lambda _: by(lambda row: -_length(row), assess=True),
     }
     return Profile(
         expert=Bound(0.70),

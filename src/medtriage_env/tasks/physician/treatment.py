@@ -18,7 +18,7 @@ from medtriage_env.clinic.prescribing import (
     ruling_out,
 )
 from medtriage_env.clinic.rationale import best_rationale, names_deciding_facts
-from medtriage_env.clinic.reading import drug_lexicon
+from medtriage_env.clinic.reading import ordered_drugs
 from medtriage_env.clinic.what_if import WhatIf
 from medtriage_env.core.dice import Weighted
 from medtriage_env.core.task import Draw, Grade, Move
@@ -26,7 +26,7 @@ from medtriage_env.tasks.physician.base import Case, MedTriageAction, PhysicianT
 
 ACCEPTED, DOSE, ROUTE, RATIONALE = 0.6, 0.2, 0.1, 0.1
 NOT_INDICATED = 0.15
-OBSTRUCTED = 0.6
+OBSTRUCTED = 0.65
 """In this share of cases the chart rules out the usual first choice."""
 _WITHOUT_DRUGS = 0.15
 """How often, beside the others, a stage is drawn whose first choice is no drug."""
@@ -50,10 +50,10 @@ def _cohort(test: bool) -> Cohort:
 
 
 def _obstructed(patient: Patient) -> Patient | None:
-    """Rule out the first choice, and half the time another usual one too."""
+    """Rule out the first choice, and up to two other usual ones."""
     dice = patient.dice.fork("obstacle")
     usual = [treatment.drug for treatment in patient.stage.treatments if not treatment.reserve]
-    for drug in (usual[0], dice.pick(usual))[: dice.whole(1, 2)]:
+    for drug in (usual[0], *dice.shuffled(usual[1:]))[: dice.whole(1, 3)]:
         if formulary.is_safe(drug, patient):
             patient = rule_out(patient, drug, dice) or patient
     return None if formulary.is_safe(usual[0], patient) else patient
@@ -100,7 +100,7 @@ class TreatmentCase:
 
     def grade(self, action: MedTriageAction | None) -> Grade:
         patient, answer, sent = self.patient, self.answer(), action or MedTriageAction()
-        drugs = [ids[0] for ids in drug_lexicon().affirmed(sent.drug_name or "")]
+        drugs = ordered_drugs(sent.drug_name or "")
         verdict = judge(Prescription(drugs, sent.dose_mg, sent.route), patient)
         unsafe = list(dict.fromkeys([objection.kind for _, objection in verdict.dangers]))
         reasoned = verdict.accepted and names_deciding_facts(
