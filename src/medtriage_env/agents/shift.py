@@ -1,7 +1,6 @@
 """The expert charge nurse: beds go by expected harm, and looks to where it is least certain."""
 
 from dataclasses import dataclass
-from math import inf
 from typing import NamedTuple
 
 from medtriage_env.agents.base import Agent
@@ -10,7 +9,7 @@ from medtriage_env.clinic.course import following
 from medtriage_env.clinic.esi import triage
 from medtriage_env.clinic.patient import Patient
 from medtriage_env.core.task import Move, Task
-from medtriage_env.tasks.shift.arrivals import EMERGENCY, HARM, STAY
+from medtriage_env.tasks.shift.arrivals import EMERGENCY, HARM, PACES, STAY
 from medtriage_env.tasks.shift.types import BoardRow, ShiftObservation
 
 AT_THE_DOOR = Shown(told=0, signs=0, cues=0)
@@ -18,7 +17,7 @@ AT_A_LOOK = Shown(told=0.6, signs=0.6, cues=0.95)
 AHEAD = 45
 """A bed goes by the harm of a minute's wait this much later."""
 URGENT = HARM[EMERGENCY] / 2
-WORTH_A_LOOK, WORTH_A_LAST_LOOK = 3.0, 1.5
+WORTH_A_LOOK, WORTH_A_LAST_LOOK = 1.0, 0.5
 """The expected rise in harm that calls for a reassessment: at any time, and with a bed free."""
 _BED_MINUTES = {level: sum(span) / 2 for level, span in STAY.items()}
 
@@ -29,25 +28,33 @@ class Guess(NamedTuple):
     chance: float
     level: int
     rise: float = 0
-    earliest: float = inf
-    latest: float = inf
+    earliest: float = 0
+    latest: float = 1
 
-    def risen(self, looked: int, minute: int) -> float:
-        """The expected rise in harm by `minute`, given that there was none at the last look."""
-        start = max(looked, self.earliest)
-        if minute <= start:
-            return 0
-        return self.rise * min(1, (minute - start) / max(self.latest - start, AHEAD))
+    def turned(self, waited: float) -> float:
+        """The chance of having worsened after so long a wait."""
+        span = max(self.latest - self.earliest, 1)
+        paces = PACES if self.level > EMERGENCY else {1: 1}
+        return sum(
+            [
+                share * min(1, max(0, (waited / pace - self.earliest) / span))
+                for pace, share in paces.items()
+            ]
+        )
+
+    def risen(self, at_the_look: int, waited: int) -> float:
+        """The expected rise in harm, given that there was none at the last look."""
+        before = self.turned(at_the_look)
+        return self.rise * (self.turned(waited) - before) / max(1 - before, 0.1)
 
 
-def _guess(patient: Patient, chance: float, since: int, looked: bool) -> Guess:
+def _guess(patient: Patient, chance: float, looked: bool) -> Guess:
     stage = patient.stage
     level = triage(patient).level if looked else stage.level
     after = following(patient.condition, stage)
     if not after or not stage.worsens or after.level >= level:
         return Guess(chance, level)
-    earliest, latest = stage.worsens.minutes
-    return Guess(chance, level, HARM[after.level] - HARM[level], since + earliest, since + latest)
+    return Guess(chance, level, HARM[after.level] - HARM[level], *stage.worsens.minutes)
 
 
 @dataclass(slots=True)
@@ -55,12 +62,14 @@ class Opinion:
     row: BoardRow
     guesses: list[Guess]
     looked: int
+    """How long they had waited at the last look."""
     harm: float
     """Of a minute's wait, as at the last look."""
     bed_minutes: float
 
     def rise(self, minute: int) -> float:
-        return sum([each.chance * each.risen(self.looked, minute) for each in self.guesses])
+        waited = minute - self.row.arrived_at
+        return sum([g.chance * g.risen(self.looked, waited) for g in self.guesses if g.rise])
 
 
 def opinion_of(row: BoardRow) -> Opinion:
@@ -77,12 +86,12 @@ def opinion_of(row: BoardRow) -> Opinion:
         evidence, AT_A_LOOK if looked else AT_THE_DOOR, 4 if looked else 8
     )
     total = sum(chance for _, chance in likely)
-    guesses = [_guess(each, chance / total, row.arrived_at, looked) for each, chance in likely]
+    guesses = [_guess(each, chance / total, looked) for each, chance in likely]
     guesses = [Guess(1, 1)] if row.alarm else guesses
     return Opinion(
         row,
         guesses,
-        row.arrived_at if row.last_look_at is None else row.last_look_at,
+        0 if row.last_look_at is None else row.last_look_at - row.arrived_at,
         sum(each.chance * HARM[each.level] for each in guesses),
         sum(each.chance * _BED_MINUTES[each.level] for each in guesses),
     )

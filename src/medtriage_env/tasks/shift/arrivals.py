@@ -32,10 +32,14 @@ STAY = {1: (120, 200), 2: (100, 180), 3: (80, 160), 4: (50, 100), 5: (40, 70)}
 PATIENCE = {1: (600, 600), 2: (240, 600), 3: (150, 480), 4: (100, 330), 5: (80, 270)}
 """Minutes in a bed, and minutes before leaving, by the level on arrival."""
 MASKED = 0.3
-VOLATILE = {3: 0.3, 4: 0.08}
-"""At these levels, this share is drawn from the illnesses that can soon become emergencies."""
-SOON = 90
+VOLATILE = {3: 0.6, 4: 0.15}
+"""At these levels, this share is drawn from the illnesses that can become emergencies."""
+SOON = 360
+PACES = {0.2: 0.3, 8.0: 0.7}
+"""Until an illness is an emergency, its time to worsen is multiplied by one of these, by chance.
+So knowing the illness tells whom to watch, and only looking again tells who has turned."""
 
+_PACES = Weighted(PACES.items())
 _NO_WHAT_IF = WhatIf()
 
 
@@ -45,6 +49,7 @@ class Phase(NamedTuple):
     start: int
     level: int
     patient: Patient
+    pace: float
 
 
 @dataclass(slots=True, eq=False)
@@ -65,7 +70,7 @@ class Arrival:
     def harm(self, until: float) -> float:
         """The harm of waiting from arrival until that minute."""
         total = 0.0
-        for start, level, _ in reversed(self.phases):
+        for start, level, _, _ in reversed(self.phases):
             if start < until:
                 total += HARM[level] * (until - start)
                 until = start
@@ -78,21 +83,22 @@ def collapsed(patient: Patient) -> list[str]:
     return [key for key in patient.findings if key in threats]
 
 
-def turns_soon(picture: Picture) -> bool:
+def _turns_soon(picture: Picture) -> bool:
     after, worsens = following(picture.condition, picture.stage), picture.stage.worsens
     return bool(after and worsens and after.level <= EMERGENCY and worsens.minutes[0] <= SOON)
 
 
 @cache
 def _volatile(test: bool, level: int) -> Cohort:
-    return Weighted(p for p in pictures(test) if p[0].stage.level == level and turns_soon(p[0]))
+    return Weighted(p for p in pictures(test) if p[0].stage.level == level and _turns_soon(p[0]))
 
 
-def _course(patient: Patient, level: int, minute: int) -> Iterator[Phase]:
+def _course(patient: Patient, level: int, minute: int, pace: float) -> Iterator[Phase]:
     while True:
-        yield Phase(minute, level, patient)
+        pace = pace if level > EMERGENCY else 1
+        yield Phase(minute, level, patient, pace)
         turn = minutes_to_turn(patient)
-        if turn is None or (minute := minute + ceil(turn)) >= HORIZON:
+        if turn is None or (minute := minute + ceil(turn * pace)) >= HORIZON:
             return
         patient = worsen(patient)
         level = min(level, triage(patient).level)
@@ -107,10 +113,11 @@ def _arrival(draw: Draw, dice: Dice, minute: int) -> Arrival:
         return patient if triage(patient).level == level else None
 
     cohort = _volatile(test, level) if volatile else by_level(test)[level]
-    phases = list(_course(draw_case(draw, cohort, shape, _NO_WHAT_IF, dice), level, minute))
+    patient, pace = draw_case(draw, cohort, shape, _NO_WHAT_IF, dice), _PACES.draw(dice)
+    phases = list(_course(patient, level, minute, pace))
     arrival = Arrival(minute, phases, dice.whole(*STAY[level]), inf)
     gives_up = minute + dice.whole(*PATIENCE[level])
-    _, then_level, then = arrival.phase(gives_up)
+    _, then_level, then, _ = arrival.phase(gives_up)
     if then_level > 1 and then.vitals["gcs_score"] == 15 and not then.by_ambulance:
         arrival.leaves = gives_up
     return arrival

@@ -141,14 +141,18 @@ class Shift(Episode[ShiftAction]):
 
     def _look(self, arrival: Arrival) -> int:
         """The first look is an assessment and a later one a reassessment, whichever was asked."""
-        number, now = arrival.number, self._room.now
+        number = arrival.number
         first = self._board[number].last_look_at is None
-        look = looks.assess if first else looks.reassess
-        row = self._board[number] = look(arrival, self._board[number], now)
+        look, minutes = (
+            looks.assess if first else looks.reassess,
+            MINUTES["assess" if first else "reassess"],
+        )
+        done_at = min(self._room.now + minutes, SHIFT)
+        row = self._board[number] = look(arrival, self._board[number], done_at)
         found = f"{row.note} History: {row.history}." if first else row.reassessment
         self._events = [f"Patient {number}: {found} {vitals_text(row.vitals)}."]
         self._counts["assessments" if first else "reassessments"] += 1
-        return MINUTES["assess" if first else "reassess"]
+        return minutes
 
     def _pass(self, minutes: int) -> None:
         room, board, events = self._room, self._board, self._events
@@ -161,7 +165,7 @@ class Shift(Episode[ShiftAction]):
             if before < at <= room.now and each.number in board:
                 alarm = looks.alarm(each.phase(at).patient)
                 board[each.number] = board[each.number].model_copy(update={"alarm": alarm})
-                events.append(f"Patient {each.number} is in trouble: {alarm}.")
+                events.append(f"Patient {each.number} collapses: {alarm}.")
         for each in came:
             board[each.number] = looks.at_the_door(each)
             events.append(_arrives(board[each.number]))
@@ -185,7 +189,7 @@ class ShiftTask(Task):
 |---|---|---|
 | `assess` | {MINUTES["assess"]} | Gives the `patient`'s story, findings, vitals and history |
 | `reassess` | {MINUTES["reassess"]} | Gives their findings and vitals now |
-| `bed` | {MINUTES["bed"]} | Gives a free bed to the `patient`, assessed or not, and stops their harm |
+| `bed` | {MINUTES["bed"]} | Gives a free bed to the `patient`, assessed or not, ending their harm |
 | `wait` | {SHORTEST_WAIT} to {LONGEST_WAIT} | Lasts until someone arrives or collapses, or a bed \
 comes free |
 
@@ -207,7 +211,8 @@ level of those whose harm was avoided.
 
 `critical_under_triage` flags a bed given at level 4 or 5 while someone waited at level 1 or 2, and
 `emergency_left` someone who left at level 2. The seed fixes arrivals, courses, patience and time in
-bed. A shift in which nobody is or becomes an emergency is drawn again."""
+bed. Illnesses that can turn are drawn oftener than in life, and three in ten of them turn fast.
+A shift in which nobody is or becomes an emergency is drawn again."""
 
     def start(self, draw: Draw, options: ShiftOptions) -> Shift:
         return Shift(draw_arrivals(draw, options.load), draw_beds(draw, options.beds))

@@ -8,7 +8,7 @@ from medtriage_env.tasks.shift.arrivals import EMERGENCY, HARM, HORIZON, Arrival
 from medtriage_env.tasks.shift.room import Room
 from medtriage_env.tasks.shift.types import SHIFT
 
-FLOOR = 0.05
+FLOOR = 0.02
 """This share of the idle harm is added to each harm, so that a quiet shift turns on no minute."""
 _WORST_TOLD = 5
 

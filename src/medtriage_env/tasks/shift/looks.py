@@ -40,8 +40,8 @@ def at_the_door(arrival: Arrival) -> BoardRow:
 
 def _measured(arrival: Arrival, minute: int, dice: Dice) -> Vitals:
     """Vitals drift before a turn, and no two readings agree. Neither changes the level."""
-    start, level, patient = arrival.phase(minute)
-    drifted = advance(patient, minute - start) if patient.stage.worsens else patient
+    start, level, patient, pace = arrival.phase(minute)
+    drifted = advance(patient, (minute - start) / pace)
     if drifted is not patient and triage(drifted).level != level:
         drifted = patient
     true = drifted.vitals
@@ -62,7 +62,8 @@ def _findings(teller: Teller, span: tuple[int, int]) -> list[str]:
     size, cues, sure = dice.whole(*span), patient.stage.cues, must_be_noted()
     noted = teller.noted(1)
     deciding = [key for key in noted if key in cues or key in sure]
-    others = [key for key in noted if key not in deciding]
+    # What belonged only to an earlier stage, such as feeling well again, is no longer reported.
+    others = [key for key in noted if key in patient.stage.findings and key not in deciding]
     told = teller.say_all(dice.shuffled(deciding + others[: max(0, size - len(deciding))]))
     return told + [f"no {name}" for name in teller.denials(size - len(told))] * (len(told) < size)
 
@@ -70,13 +71,12 @@ def _findings(teller: Teller, span: tuple[int, int]) -> list[str]:
 def assess(arrival: Arrival, row: BoardRow, minute: int) -> BoardRow:
     patient = arrival.phase(minute).patient
     teller = Teller(patient, "assessment")
-    found = [
-        f"began {duration(patient.onset_hours)} before arrival",
-        *_findings(teller, ITEMS_ASSESSED),
-    ]
+    story = Teller(arrival.phases[0].patient, "story").story()
+    onset = f"Began {duration(patient.onset_hours)} before arrival."
+    found = "; ".join(_findings(teller, ITEMS_ASSESSED))
     medicines = [CATALOG.drugs[line.ids[0]].name for line in patient.medicines]
     history = [", ".join(texts(patient.known)), medicines and f"takes {', '.join(medicines)}"]
-    note = (teller.story(), f"{capital('; '.join(found))}.", teller.belief())
+    note = (story, onset, found and f"{capital(found)}.", teller.belief())
     return row.model_copy(
         update={
             "last_look_at": minute,

@@ -1,14 +1,14 @@
 """The clock, the beds and the queue, and how one who knew everything would run them."""
 
 from bisect import bisect, insort
-from math import inf
 
-from medtriage_env.tasks.shift.arrivals import HARM, HORIZON, Arrival, collapsed
+from medtriage_env.tasks.shift.arrivals import HORIZON, Arrival, collapsed
 from medtriage_env.tasks.shift.types import LONGEST_WAIT, MINUTES, SHIFT, SHORTEST_WAIT
 
-FORESIGHT = 90
+FORESIGHT = 180
 """The planner ranks patients by the harm of this many more minutes, for a minute of bed."""
-WORTH_HOLDING = 1.0
+IDLE_BED = 4
+"""What it takes a minute of an empty bed to cost, in harm."""
 
 
 class Room:
@@ -50,14 +50,13 @@ class Room:
     def lull(self) -> int:
         """The minutes until someone comes or collapses, or a bed comes free."""
         now, free = self.now, self.free_beds
-        soonest = min(
+        ends = [
             now + LONGEST_WAIT,
             *self.free_at[free : free + 1],
             *[each.minute for each in self.arrivals[self._came : self._came + 1]],
             *[at for at, each in self.alarms if at > now and each.number in self.waiting],
-            inf,
-        )
-        return max(SHORTEST_WAIT, int(soonest) - now)
+        ]
+        return max(SHORTEST_WAIT, min(ends) - now)
 
     def harm(self) -> float:
         """The shift's harm, if nobody else gets a bed."""
@@ -74,11 +73,11 @@ class Room:
 
         best = max(self.waiting.values(), key=need)
         next_bed = min([now + best.stay, *self.free_at[1:2]])
-        delay = WORTH_HOLDING * (best.harm(next_bed) - best.harm(now))
+        delay = best.harm(next_bed) - best.harm(now)
         for coming in self.arrivals[self._came :]:
             if coming.minute >= next_bed:
                 break
-            if coming.harm(next_bed) > delay + (coming.minute - now) * HARM[3] * 2:
+            if coming.harm(next_bed) > delay + (coming.minute - now) * IDLE_BED:
                 return None
         return best
 

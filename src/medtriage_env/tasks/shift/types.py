@@ -45,7 +45,7 @@ class ShiftAction(Action):
 
 class ShiftOptions(Options):
     beds: Annotated[int, Field(ge=1, le=20), NotBoolean] = Field(
-        5, description="Beds in the department, from 1 to 20."
+        4, description="Beds in the department, from 1 to 20."
     )
     load: Annotated[float, Field(ge=0.25, le=2), NotBoolean] = Field(
         1.0, description="Arrivals, as a multiple of the usual 40, from 0.25 to 2."
