@@ -1,0 +1,206 @@
+"""Train a language model on `vital-triage` with TRL's GRPO. Install with: pip install ".[trl]"
+
+    python examples/grpo.py                                   # SmolLM2-135M-Instruct, on a CPU
+    python examples/grpo.py --model Qwen/Qwen2.5-7B-Instruct --plain-lora
+
+It warms the model up, runs GRPO, and then scores all three stages on the same test patients.
+"""
+
+import argparse
+import json
+import os
+import random
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+import torch
+from peft import LoraConfig, get_peft_model, get_peft_model_state_dict, set_peft_model_state_dict
+from read_once import Reader, read_once
+from rich.progress import track
+from transformers import AutoModelForCausalLM, AutoTokenizer, set_seed
+from trl import GRPOConfig, GRPOTrainer
+
+import medtriage_env as mt
+from medtriage_env.agents.baselines import baseline
+from medtriage_env.evaluation.estimates import Mean
+from medtriage_env.integrations.trl import make_dataset, medtriage_reward
+
+TASK = "vital-triage"
+OPENER = '{"esi_level": '
+PATIENTS = 8  # in a batch
+GROUP = 8
+LONGEST_REPLY = 64  # tokens
+
+Speedup = Callable[[], AbstractContextManager[None]]
+
+
+def chat(tokenizer: Any, prompts: list[Any], replies: list[str] | None = None) -> Any:
+    texts = tokenizer.apply_chat_template(prompts, add_generation_prompt=True, tokenize=False)
+    texts = [text + reply for text, reply in zip(texts, replies or [""] * len(texts), strict=True)]
+    return tokenizer(texts, padding=True, add_special_tokens=False, return_tensors="pt")
+
+
+def assistant_header(tokenizer: Any) -> list[int]:
+    asked = [{"role": "user", "content": "?"}]
+    bare, whole = (
+        tokenizer.apply_chat_template(asked, add_generation_prompt=ends)["input_ids"]
+        for ends in (False, True)
+    )
+    return whole[len(bare) :]
+
+
+def warm_up(model: Any, tokenizer: Any, patients: int, true_levels: bool) -> None:
+    """Supervised steps on short replies. With random levels, they teach only the format."""
+    env, optimizer = mt.make(TASK), torch.optim.AdamW(model.parameters(), 1e-3, (0.9, 0.99))
+    ending = "}" + tokenizer.eos_token
+    length = len(tokenizer(f"{OPENER}1{ending}", add_special_tokens=False)["input_ids"])
+    for first in track(range(0, patients, PATIENTS), "Warming up"):
+        prompts, replies = [], []
+        for seed in range(first, min(first + PATIENTS, patients)):
+            prompts.append(env.reset(seed).to_messages())
+            level = env.answer()["esi_level"] if true_levels else random.randint(1, 5)
+            replies.append(f"{OPENER}{level}{ending}")
+        batch = chat(tokenizer, prompts, replies).to(model.device)
+        labels = batch["input_ids"].clone()
+        labels[:, :-length] = -100
+        model(**batch, labels=labels).loss.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
+
+
+def level_reward(completions: list[Any], **columns: Any) -> list[float]:
+    replies = [OPENER + completion[-1]["content"] for completion in completions]
+    return medtriage_reward(completions=replies, **columns)
+
+
+def grpo(model: Any, tokenizer: Any, arguments: argparse.Namespace, speedup: Speedup) -> None:
+    """The reply is begun for the model here, so that each sample costs two tokens, not ten."""
+    tokenizer = deepcopy(tokenizer)
+    tokenizer.chat_template += "{% if add_generation_prompt %}{{ '" + OPENER + "' }}{% endif %}"
+    trainer = GRPOTrainer(
+        model,
+        reward_funcs=level_reward,
+        train_dataset=make_dataset(TASK, arguments.steps * PATIENTS, seed=arguments.warm_up),
+        processing_class=tokenizer,
+        args=GRPOConfig(
+            arguments.out,
+            max_steps=arguments.steps,
+            per_device_train_batch_size=PATIENTS * GROUP,
+            num_generations=GROUP,
+            max_completion_length=2,
+            learning_rate=arguments.rate,
+            entropy_coef=0.1,
+            bf16=model.dtype == torch.bfloat16,
+            gradient_checkpointing=False,
+            use_cpu=model.device.type == "cpu",
+            seed=arguments.seed,
+            save_strategy="no",
+            report_to="none",
+        ),
+    )
+    with speedup():
+        trainer.train()
+    (arguments.out / "log.json").write_text(json.dumps(trainer.state.log_history))
+
+
+@torch.no_grad()
+def measure(model: Any, tokenizer: Any, stages: dict[str, Any], patients: int) -> dict[str, Any]:
+    """Each stage writes its whole first reply, greedily. An invalid one scores 0."""
+    env = mt.make(TASK)
+    tallies = {stage: (Mean(), Mean(), Counter()) for stage in stages}
+    model.eval()
+    for first in track(range(0, patients, PATIENTS), "Measuring"):
+        seeds = range(first, min(first + PATIENTS, patients))
+        prompts = [env.reset(seed, "test").to_messages() for seed in seeds]
+        batch = chat(tokenizer, prompts).to(model.device)
+        for stage, weights in stages.items():
+            set_peft_model_state_dict(model, weights)
+            written = model.generate(**batch, max_new_tokens=LONGEST_REPLY, do_sample=False)
+            new = written[:, batch["input_ids"].shape[1] :]
+            score, invalid, levels = tallies[stage]
+            for seed, reply in zip(seeds, tokenizer.batch_decode(new, True), strict=True):
+                env.reset(seed, "test")
+                observation = env.step(reply)
+                score.add(observation.reward)
+                invalid.add(observation.last_action_error is not None)
+                if observation.result:
+                    levels["{level} as {given_level}".format(**observation.result.cases[0])] += 1
+    return {
+        stage: {
+            "score": [score.value, score.interval()],
+            "invalid": [invalid.value, invalid.interval()],
+            "levels": dict(sorted(levels.items())),
+        }
+        for stage, (score, invalid, levels) in tallies.items()
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    add = parser.add_argument
+    add("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    add("--warm-up", type=int, default=96, help="patients to learn the format on")
+    add("--true-levels", action="store_true", help="warm up on the right answers")
+    add("--steps", type=int, default=120, help=f"of GRPO, each on {PATIENTS} new patients")
+    add("--rate", type=float, default=3e-4, help="GRPO's learning rate")
+    add("--test", type=int, default=200, help="patients to measure on")
+    add("--plain-lora", action="store_true", help="adapt the prompt too: many times slower")
+    add("--device", default="cuda" if torch.cuda.is_available() else "cpu")
+    add("--seed", type=int, default=0)
+    add("--out", type=Path, default=Path("runs/grpo"))
+    arguments = parser.parse_args()
+    if arguments.out.exists():
+        parser.error(f"{arguments.out} exists. Choose another --out.")
+
+    set_seed(arguments.seed)
+    tokenizer = AutoTokenizer.from_pretrained(arguments.model, padding_side="left")
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    dtype = torch.float32 if arguments.device == "cpu" else torch.bfloat16
+    model = AutoModelForCausalLM.from_pretrained(arguments.model, dtype=dtype).to(arguments.device)
+    lora = LoraConfig(task_type="CAUSAL_LM", r=16, lora_alpha=32, target_modules="all-linear")
+    model = get_peft_model(model, lora)
+    header, reader = assistant_header(tokenizer), Reader(model)
+
+    def speedup() -> AbstractContextManager[None]:
+        return nullcontext() if arguments.plain_lora else read_once(model, header, reader)
+
+    stages, minutes = {}, {}
+
+    def keep(stage: str) -> None:
+        stages[stage] = deepcopy(get_peft_model_state_dict(model))
+        minutes[stage] = time.process_time() / 60 - sum(minutes.values())
+
+    keep("before")
+    with speedup():
+        warm_up(model, tokenizer, arguments.warm_up, arguments.true_levels)
+    keep("after the warm-up")
+    grpo(model, tokenizer, arguments, speedup)
+    keep("after GRPO")
+    model.save_pretrained(arguments.out)
+    if not arguments.plain_lora:  # PEFT then leaves the prompt unadapted, as in training.
+        saved = deepcopy(model.peft_config["default"])
+        saved.alora_invocation_tokens, saved.inference_mode = header, True
+        saved.save_pretrained(arguments.out)
+
+    with speedup():
+        report = measure(model, tokenizer, stages, arguments.test)
+    for stage, row in report.items():
+        row["core_minutes"] = round(minutes[stage], 1)
+        score, invalid = (
+            "{0:.3f} ({1[0]:.3f} to {1[1]:.3f})".format(*row[key]) for key in ("score", "invalid")
+        )
+        print(f"{stage:<18} score {score}   invalid {invalid}   {minutes[stage]:.1f} core-minutes")
+    print(f"The best uninformed shortcut scores {baseline(TASK).uninformed:.3f}.")
+    (arguments.out / "report.json").write_text(json.dumps(report, indent=2))
+
+
+if __name__ == "__main__":
+    main()

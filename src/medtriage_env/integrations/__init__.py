@@ -1,0 +1,1 @@
+"""Adapters for Gymnasium, TRL, verifiers and Inspect. Each needs its own extra."""
