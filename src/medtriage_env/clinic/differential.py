@@ -1,11 +1,44 @@
 """What a diagnostic answer is measured against: red flags, and the names of the illness."""
 
-from functools import cache
+import re
+from functools import cache, lru_cache
+from itertools import product, starmap
 
 from medtriage_env.clinic.catalog import CATALOG
 from medtriage_env.clinic.patient import Patient
 from medtriage_env.clinic.reading import diagnosis_lexicon
 from medtriage_env.clinic.schema import Condition, Stage
+from medtriage_env.language.negation import mentions_in
+from medtriage_env.language.words import END, OR, SEPARATORS, tokens_of
+
+LONGEST_ENTRY, MOST_LINKS = 1_000, 8
+"""An entry of more characters, or more words such as "due to", is an essay, and names no diagnosis."""
+
+_CAUSE = re.compile(
+    r"due to|secondary to|2/2|from|(?:caused|triggered|precipitated|provoked|induced) by"
+    r"|related to|following|after|in the (?:setting|context) of|complicating|in"
+)
+_BACKGROUND = re.compile(
+    r"in an? (?:\w+ )?(?:patient|child|man|woman) with|on a background of"
+    r"|(?:with |in )(?:a )?(?:known|underlying|history of)"
+)
+_LINK = re.compile(
+    rf"\b({_BACKGROUND.pattern}|{_CAUSE.pattern}|with|complicated by|causing|leading to|and"
+    r"|, (?:likely|probably|presumed|suspected|new-onset))\b"
+)
+_ASIDE = re.compile(r"\([^()]*\)")
+_STATE = re.compile(r"shock|respiratory failure|pulmonary o?edema")
+"""Some stages go by these names, but beside a cause they say only how ill it has made someone."""
+_NOT_IT = frozenset(
+    token
+    for word in "cancer carcinoma tumor malignancy neoplasm metastasis history hx prior previous "
+    "past old remote resolved healed latent congenital vaccine vaccination prophylaxis prevention "
+    "screening mimic pseudo phobia sequela carrier".split()
+    for token in tokens_of(word)
+)
+"""Words that make a diagnosis beside them something else."""
+_ACUTE = re.compile(r"\bacute|flare|exacerbation|decompensat")
+_AN_ILLNESS = re.compile(r"(?:itis|osis|oma|emia|pathy|^syndrom|^diseas|^disorder|^cancer)$")
 
 
 @cache
@@ -30,17 +63,119 @@ def red_flags(patient: Patient) -> list[str]:
     return flags_among([*patient.findings, *patient.vital_findings], patient.stage)
 
 
-def named_in(entry: str) -> frozenset[str]:
+Meaning = frozenset[str]
+"""Ids of diagnoses, and "condition/stage" for what is true of one stage only."""
+_NOTHING: Meaning = frozenset()
+
+
+def _base(key: str) -> str:
+    return key.partition("/")[0]
+
+
+def _as_ill(cause: str, effect: str) -> list[str]:
+    """The stages of a cause at which a patient is as ill as the complication makes anyone."""
+    conditions = CATALOG.conditions
+    if cause not in conditions or _base(effect) not in conditions:
+        return [cause]
+    mildest = max(stage.level for stage in conditions[_base(effect)].stages)
+    return [f"{cause}/{stage.id}" for stage in conditions[cause].stages if stage.level <= mildest]
+
+
+def _complicates(effect: str, cause: str) -> bool:
+    return _base(cause) in CATALOG.diagnoses[_base(effect)].causes
+
+
+def _one_illness(first: Meaning, second: Meaning) -> Meaning:
+    """What two diagnoses mean together, if one commonly complicates the other."""
+    meant: set[str] = set()
+    for one, other in product(first, second):
+        if _complicates(one, other):
+            meant.update([one, *_as_ill(other, one)])
+        elif _complicates(other, one):
+            meant.update([one, other])
+    return frozenset(meant)
+
+
+def _in_common(each: list[Meaning]) -> Meaning:
+    common = set.intersection(*[set(map(_base, meant)) for meant in each])
+    return frozenset(key for meant in each for key in meant if _base(key) in common)
+
+
+def _phrase(phrase: str) -> Meaning | None:
+    """What a phrase means. None if it offers several diagnoses or denies one."""
+    items = list(diagnosis_lexicon().items(phrase))
+    mentions = mentions_in(items)
+    if not mentions:
+        return _NOTHING
+    others = {item for item in items if isinstance(item, str)}
+    if (OR in others and any(map(_AN_ILLNESS.search, others))) or not all(m[1] for m in mentions):
+        return None
+    if not others.isdisjoint(_NOT_IT) or ("chronic" in others and not _ACUTE.search(phrase)):
+        return _NOTHING
+    each = [frozenset(ids) for ids, _ in mentions]
+    if common := _in_common(each):
+        return common
+    listed = len(each) > 2 or not others.isdisjoint(SEPARATORS) or items.count(END) > 1
+    return None if listed else _one_illness(*each) or None
+
+
+def _linked(phrases: list[str], links: list[str]) -> Meaning:
+    """The one illness described by phrases that words such as "due to" and "with" link."""
+    read = [_phrase(phrase) for phrase in phrases]
+    parts = [(place, meant) for place, meant in enumerate(read) if meant]
+    if None in read or not parts:
+        return _NOTHING
+    (place, first), *rest = parts
+    if not rest:
+        return _NOTHING if place and _BACKGROUND.match(links[place - 1]) else first
+    if len(rest) > 1:  # Only an illness that explains all the others counts.
+        meanings = [meant for _, meant in parts]
+        roots = (
+            root
+            for root in meanings
+            if all(m is root or any(starmap(_complicates, product(m, root))) for m in meanings)
+        )
+        return next(roots, _NOTHING)
+    later, second = rest[0]
+    link = links[later - 1]
+    if _BACKGROUND.match(link):
+        return first
+    if both := _in_common([first, second]) or _one_illness(first, second):
+        return both
+    if _STATE.search(phrases[later]) and all("/" in key for key in second):
+        return first
+    if not _CAUSE.match(link):
+        return _NOTHING
+    return second if _STATE.search(phrases[place]) else first
+
+
+@lru_cache(maxsize=1 << 12)
+def _entry(entry: str) -> Meaning:
+    read = diagnosis_lexicon().read
+    if not read(entry):  # "Distal radius (Colles) fracture"
+        entry = _ASIDE.sub(" ", entry)
+    first, *rest = _LINK.split(entry.replace("h/o", "history of"))
+    if len(rest) > 2 * MOST_LINKS:
+        return _NOTHING
+    phrases, links = [first], []
+    for link, phrase in zip(rest[::2], rest[1::2], strict=True):
+        whole = f"{phrases[-1]} {link} {phrase}"
+        # A link inside a diagnosis's own name, as in "AF with RVR", links nothing.
+        if (link == "and" and not links) or read(whole) != read(phrases[-1]) + read(phrase):
+            phrases[-1] = whole
+        else:
+            phrases.append(phrase)
+            links.append(link)
+    return _linked(phrases, links)
+
+
+def named_in(entry: str) -> Meaning:
     """The diagnoses that one entry may mean. One that offers several, or denies one, means none.
 
-    "STEMI (heart attack)" names one diagnosis twice. "Pneumonia or PE" offers two.
+    "STEMI (heart attack)" names one diagnosis twice, and "pneumonia or PE" offers two. "Sepsis due
+    to pneumonia" is one illness, and means both. Of any other "A due to B", only A counts.
     """
-    mentions = diagnosis_lexicon().read(entry)
-    if not mentions or not all(affirmed for _, affirmed in mentions):
-        return frozenset()
-    each = [{key.partition("/")[0] for key in ids} for ids, _ in mentions]
-    common = set.intersection(*each)
-    return frozenset(key for ids, _ in mentions for key in ids if key.partition("/")[0] in common)
+    return _entry(entry.lower()) if len(entry) <= LONGEST_ENTRY else _NOTHING
 
 
 def is_right(named: frozenset[str], condition: Condition, stage: Stage) -> bool:

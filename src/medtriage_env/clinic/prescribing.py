@@ -9,6 +9,9 @@ from medtriage_env.clinic.formulary import Objection
 from medtriage_env.clinic.patient import Patient
 from medtriage_env.clinic.schema import Route, Treatment
 
+_LOCAL_FORMS = ("_topical", "_ophthalmic", "_otic", "_nasal")
+"""How the id of a drug's local form extends the drug's own."""
+
 
 class Prescription(NamedTuple):
     drugs: Sequence[str]
@@ -64,8 +67,20 @@ def _dose_fits(dose_mg: float | None, span: tuple[float, float] | None) -> bool:
     return not dose_mg if span is None else dose_mg is not None and span[0] <= dose_mg <= span[1]
 
 
+def _local_form(drug: str, patient: Patient) -> str:
+    """The drug's skin, eye, ear or nose form if this illness is treated with it, else the drug."""
+    stage = patient.stage
+    listed = [key for t in stage.treatments for key in (t.drug, *t.regimen)] + [*stage.adjuncts]
+    if drug in listed and "Other" in getattr(CATALOG.formulary[drug], "doses", ()):
+        return drug
+    return next((key for key in listed if key.removeprefix(drug) in _LOCAL_FORMS), drug)
+
+
 def judge(prescription: Prescription, patient: Patient) -> Verdict:
     drugs, dose_mg, route = prescription
+    if drugs and route == "Other":
+        drugs = [_local_form(drugs[0], patient), *drugs[1:]]
+        prescription = Prescription(drugs, dose_mg, route)
     if found := dangers(prescription, patient):
         return Verdict(found)
     ways = [

@@ -18,6 +18,12 @@ _SEVERE_REACTION = re.compile(
     r"stevens|\bsjs\b|\bdress\b|\bten\b|necroly|hepatitis|nephritis|hemoly|(liver|kidney) injury",
     re.IGNORECASE,
 )
+_ALLERGIC_TO = re.compile(r"(?<!not )(?<!no )allerg(?:y|ic) to ")
+_ALLERGY = re.compile(r"[ -]allerg(?:y|ic)(?=[).,;]|$| patient)")
+_DILUENT = re.compile(
+    r"\bin (?:[\d.]{1,6} ?(?:ml|l|cc|%) (?:of )?){0,2}(?:normal |isotonic |sterile )?"
+    r"(?:d5w?|nss?|saline|dextrose|sodium chloride|nacl|lr|lactated ringer.?s)\b"
+)
 _WEEKS = re.compile(r"(\d{1,2})\s?-?(?:weeks?|wks?|w\b|/40)|(third|3rd) trimester", re.IGNORECASE)
 
 
@@ -88,7 +94,7 @@ def _class_by_stem(word: str) -> str | None:
 
 @cache
 def drug_lexicon() -> Lexicon:
-    """Its ids are those of drugs and of classes."""
+    """Its ids are those of drugs and of classes. In doubt, a drug is not denied."""
     drugs = CATALOG.drugs
     combinations = [
         (", ".join(drugs[part].name for part in drug.ingredients[::order]), drug.id)
@@ -97,12 +103,22 @@ def drug_lexicon() -> Lexicon:
         if len(drug.ingredients) > 1
     ]
     named = [*entries(CATALOG.formulary.values()), *combinations]
-    return Lexicon(named, _class_by_stem, everyday_words())
+    return Lexicon(named, _class_by_stem, everyday_words(), reach=0)
 
 
 def claims(text: str, age: float) -> list[Ids]:
     """The first findings that a text affirms. A value counts as its finding at this age."""
-    return finding_lexicon().affirmed(name_values(text, age), MAX_CLAIMS)
+    findings, implied = CATALOG.findings, CATALOG.implied
+    claimed: dict[Ids | str, Ids] = {}
+    for ids in finding_lexicon().affirmed(name_values(text, age)):
+        # "Anemia (Hgb 6)" is one claim, the finer one.
+        analyte = findings[ids[0]].analyte
+        earlier = claimed.get(analyte or ids)
+        if analyte and (not earlier or earlier[0] in implied[ids[0]]):
+            claimed[analyte] = ids
+        elif not earlier or ids[0] not in implied[earlier[0]]:
+            claimed[ids] = ids
+    return list(claimed.values())[:MAX_CLAIMS]
 
 
 def _flat(mentions: Iterable[Iterable[str]]) -> list[str]:
@@ -120,6 +136,13 @@ def find_conditions(text: str) -> list[str]:
         [key.partition("/")[0] for key in ids] for ids in diagnosis_lexicon().affirmed(text)
     )
     return [key for key in named if key in CATALOG.conditions]
+
+
+def ordered_drugs(text: str) -> list[str]:
+    """Ids of the drugs and classes that an order gives: not its diluent, salt or allergens."""
+    text = _ALLERGY.sub(" contraindicated", _ALLERGIC_TO.sub("avoid ", text.lower()))
+    plain = [ids[0] for ids in drug_lexicon().affirmed(_DILUENT.sub(" ", text))]
+    return plain or [ids[0] for ids in drug_lexicon().affirmed(text)]
 
 
 def find_drugs(text: str) -> list[str]:

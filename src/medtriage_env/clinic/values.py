@@ -6,39 +6,63 @@ from functools import cache
 from medtriage_env.clinic.catalog import CATALOG
 from medtriage_env.clinic.vitals import findings_of
 
-_LABELS = {
-    "heart_rate": r"hr|heart rate|pulse(?: rate)?",
-    "bp_systolic": r"s?bp|(?:systolic )?(?:blood )?pressure|systolic",
-    "respiratory_rate": r"rr|resp(?:iratory|iration)? rate|resps?|respirations",
-    "temperature": r"t|temp|temperature|tmax",
-    "spo2": r"s[pa]o[2₂]|(?:o2 |oxygen )?sat(?:s|urations?)?|o2|oxygen|pulse ox(?:imetry)?",
-    "gcs_score": r"gcs|glasgow coma (?:scale|score)",
-    "pain_score": r"pain (?:score|level|rated|rating)",
+# Each vital's labels, and the values that it can have.
+_VITALS = {
+    "heart_rate": ("hr|heart rate|pulse|pulse rate|ventricular rate", 0, 350),
+    "bp_systolic": ("bp|sbp|blood pressure|systolic|systolic pressure", 0, 320),
+    "mean_pressure": ("map|mean arterial pressure", 10, 220),
+    "respiratory_rate": ("rr|resp rate|respiratory rate|resp|resps|respirations", 0, 120),
+    "temperature": ("t|temp|temperature|tmax", 20, 115),
+    "spo2": (
+        "spo2|spo₂|sp02|sao2|sat|sats|saturation|saturations|satting|o2|oxygen|pulse ox"
+        "|pulse oximetry",
+        30,
+        100,
+    ),
+    "gcs_score": ("gcs|glasgow coma scale|glasgow coma score", 3, 15),
+    "pain_score": ("pain score|pain level|pain rated|pain rating", 0, 10),
 }
-_LINK = r"(?:[ :=(~<>]|\b(?:of|is|was|at|to|only|about|score|level|count)\b){0,6}"
-_NUMBER = r"(?P<number>\d{1,3}(?:,\d{3})+|\d{1,6}(?:\.\d{1,3})?)"
-# Some values say what they are without a label.
-_BARE = re.compile(
-    r"(?<![\d./])(?:(?P<bp_systolic>\d{2,3})/\d{2,3}(?<!/10)(?<!/15)(?![\d/])"
-    r"|(?P<pain_score>\d{1,2})/10\b|(?P<heart_rate>\d{2,3}) ?bpm"
-    r"|(?P<temperature>\d{2,3}(?:\.\d)?) ?° ?[cf]\b)"
+_LINKS = frozenset(
+    "of is was at to only about around just score level count rate down up dropped fell rose "
+    "elevated high low".split()
 )
-_DIGIT = re.compile(r"\d")
+_ABOVE = frozenset({">", "≥", "above", "over"})
+_BELOW = frozenset({"<", "≤", "below", "under"})
+_NEGATIONS = frozenset({"no", "not", "without", "denies"})
+_OF_SOMETHING_ELSE = frozenset({"fetal", "urine", "urinary", "csf", "synovial", "fluid", "eye"})
+# What a value in another unit is multiplied by.
+_OTHER_UNITS = {
+    ("glucose", "mmol"): 18,
+    ("calcium", "mmol"): 4,
+    ("creatinine", "umol"): 1 / 88.4,
+    ("bilirubin", "umol"): 1 / 17.1,
+    ("hemoglobin", "g/l"): 0.1,
+    ("troponin", "ng/l"): 0.001,
+    ("d_dimer", "ug/ml"): 1000,
+    ("d_dimer", "mg/l"): 1000,
+    ("pco2", "kpa"): 7.5,
+}
+_MICRO = str.maketrans("µμ", "uu")
 _FAHRENHEIT_FROM = 60
+_LOWEST_MEAN_PRESSURE = 65
+_LOOK_BACK = 60
+
+_NUMBER = re.compile(
+    r"(?<![a-z\d.])(?P<number>\d{1,3}(?:,\d{3}){1,2}(?!\d)|\d{1,6}(?:\.\d{1,3})?)"
+    r"(?:s?/(?P<lower>\d{1,3})s?(?![\d/]))?"
+    r"(?: ?(?P<unit>(?:°|degrees) ?[cf]?\b|[cf]\b|bpm|% (?:on )?(?:ra|room air)\b|breaths"
+    r"|[mµμu]mol|(?:[µμumn]?g)/m?l\b|kpa)"
+    r"|(?P<amount>\+|[ -]?(?:l|lpm|liters?|mg(?!/)|mcg|ml|hours?|days?|weeks?|years?|times)\b))?"
+)
+_WORD = re.compile(r"[a-z][a-z\d₂]*|[^\s:=(~-]")
 
 
 @cache
-def _analytes_by_label() -> dict[str, str]:
-    analytes = CATALOG.analytes.values()
-    return {label.lower(): entry.id for entry in analytes for label in (entry.name, *entry.terms)}
-
-
-@cache
-def _labelled() -> re.Pattern[str]:
-    """It runs backward from each number, which is far quicker than trying every label forward."""
-    vitals = "|".join(f"(?P<{name}>{label})" for name, label in _LABELS.items())
-    analytes = "|".join(map(re.escape, sorted(_analytes_by_label(), key=len, reverse=True)))
-    return re.compile(rf"\b(?:{vitals}|(?P<analyte>{analytes})){_LINK}$")
+def _labels() -> dict[tuple[str, ...], str]:
+    """The words of each label, with the vital or analyte that it names."""
+    named = [(label, key) for key, (labels, *_) in _VITALS.items() for label in labels.split("|")]
+    named += [(label, a.id) for a in CATALOG.analytes.values() for label in (a.name, *a.terms)]
+    return {tuple(_WORD.findall(label.lower())): key for label, key in named}
 
 
 @cache
@@ -62,38 +86,78 @@ def result_of(analyte: str, value: float) -> str | None:
     return next((key for low, high, key in _results_of(analyte) if low <= value <= high), None)
 
 
-def _named(findings: list[str]) -> str:
-    return "".join([f"; {CATALOG.findings[key].name}" for key in findings]) + "; "
+def _lab(analyte: str, value: float, unit: str) -> list[str]:
+    entry = CATALOG.analytes[analyte]
+    if entry.unit.startswith("K/") and value >= min(1000, 10 * entry.normal[1]):
+        value /= 1000  # Cells were counted singly, not in thousands.
+    result = result_of(analyte, value * _OTHER_UNITS.get((analyte, unit.translate(_MICRO)), 1))
+    return [result] if result else []
 
 
-def _vital(name: str, value: float, age: float) -> str:
+def _vital(name: str, value: float, age: float) -> list[str]:
+    _, least, most = _VITALS[name]
+    if not least <= value <= most:
+        return []
+    if name == "mean_pressure":
+        return ["hypotension"] if value < _LOWEST_MEAN_PRESSURE and age >= 12 else []
     if name == "temperature" and value >= _FAHRENHEIT_FROM:
-        value = round((value - 32) / 1.8, 1)
-    return _named(findings_of({name: value}, age))
+        value = round((value - 32) / 1.8, 2)
+    return findings_of({name: value}, age)
+
+
+def _unlabelled(value: float, lower: str | None, unit: str) -> str | None:
+    """The vital of a value that says what it is: "9/10", "78/40", "39.1 °C"."""
+    if lower:
+        if lower == "10" and value <= 10:
+            return "pain_score"
+        return "bp_systolic" if 20 <= int(lower) < value and value >= 40 else None
+    by_unit = {"bpm": "heart_rate", "breaths": "respiratory_rate", "c": "temperature"}
+    by_sign = {"%": "spo2", "°": "temperature"}
+    return by_unit.get(unit) or by_sign.get(unit[:1]) or ("temperature" if unit == "f" else None)
+
+
+def _label_before(before: list[str]) -> tuple[str | None, int]:
+    """What the words before a number say it measures, and how many of them precede that label."""
+    labels, end = _labels(), len(before)
+    while end:
+        for start in range(max(0, end - 4), end):
+            if measure := labels.get(tuple(before[start:end])):
+                return measure, start
+        end -= 1
+        if before[end] not in _LINKS and before[end] not in _ABOVE and before[end] not in _BELOW:
+            break
+    return None, len(before)
 
 
 def name_values(text: str, age: float) -> str:
-    """The text with each measurement replaced by the name of its finding, or by nothing."""
-    if not _DIGIT.search(text):
-        return text
+    """The text with each measurement replaced by the name of its finding, or by nothing.
+
+    A measured value is affirmed wherever it stands, as in "no fever, BP 78/40". A threshold
+    ("SBP <90"), or a value that is itself denied, stays under the negation around it.
+    """
     text, pieces, position = text.lower(), [], 0
-    for number in re.finditer(rf"(?<![a-z\d.]){_NUMBER}(?:/\d{{1,3}})?", text):
-        start = number.start()
+    for number in _NUMBER.finditer(text):
+        if number["amount"]:
+            continue
+        start, unit = number.start(), number["unit"] or ""
         value = float(number["number"].replace(",", ""))
-        if label := _labelled().search(text, max(position, start - 44), start):
-            if label.lastgroup == "analyte":
-                analyte = _analytes_by_label()[label["analyte"]]
-                per_thousand = value >= 1000 > CATALOG.analytes[analyte].normal[1] and (
-                    "10" in CATALOG.analytes[analyte].unit or "K/" in CATALOG.analytes[analyte].unit
-                )
-                result = result_of(analyte, value / 1000 if per_thousand else value)
-                name = _named([result] if result else [])
-            else:
-                name = _vital(str(label.lastgroup), value, age)
-            # "Low blood pressure 78/40" loses its label, and is named by its value instead.
-            pieces += [text[position : label.start()], name]
-            position = number.end()
-        elif (bare := _BARE.match(text, start)) and start >= position:
-            pieces += [text[position:start], _vital(str(bare.lastgroup), value, age)]
-            position = bare.end()
+        words = list(_WORD.finditer(text, max(position, start - _LOOK_BACK), start))
+        before = [word[0] for word in words]
+        measure, first = _label_before(before)
+        measure = measure or _unlabelled(value, number["lower"], unit)
+        previous = before[first - 1] if first else ""
+        if not measure or not _OF_SOMETHING_ELSE.isdisjoint(before[max(0, first - 2) : first]):
+            continue
+        shift = (not _ABOVE.isdisjoint(before[-1:])) - (not _BELOW.isdisjoint(before[-1:]))
+        value *= 1 + shift / 1000
+        found = _vital(measure, value, age) if measure in _VITALS else _lab(measure, value, unit)
+        names = " ".join([CATALOG.findings[key].name for key in found])
+        # A vital's label stays, since it may be part of a finding: "weak pulse 130".
+        cut = words[first].start() if first < len(words) and measure not in _VITALS else start
+        if names and (shift or previous in _NEGATIONS):
+            names = f"({names})"
+        elif names:
+            names = f"; {names};"
+        pieces += [text[position:cut], "(" * text.count("(", cut, start), f" {names} "]
+        position = number.end()
     return "".join(pieces) + text[position:]

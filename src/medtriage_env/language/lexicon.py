@@ -2,29 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain
-from typing import NamedTuple
 
 from medtriage_env.language import words
+from medtriage_env.language.negation import REACH, Ids, Mention, mentions_in
 from medtriage_env.language.spelling import Speller
-from medtriage_env.language.words import ABSENT, AND, DENIES, END, LIST, NO, NON, NOT, OR, TURN
+from medtriage_env.language.words import AND, CLOSE, END, LIST, NO, NON, NOT, OPEN, OR, TURN
 
-Ids = tuple[str, ...]
+__all__ = ["Ids", "Lexicon", "Mention"]
 
 _WINDOW = 20
 """Tokens that one term may span."""
-_REACH = 4
-"""Unknown words in a row that a negation passes over."""
 _ORDERED = frozenset({NO, NON, LIST})
-_IN_A_TERM = {NOT: NO, AND: LIST, OR: LIST}
+_IN_A_TERM = {NOT: NO, AND: LIST, OR: LIST, OPEN: LIST, CLOSE: LIST}
 _SKIPPED = words.MODIFIERS | {TURN}
-
-
-class Mention(NamedTuple):
-    ids: Ids
-    """The entries that share this wording: usually one."""
-    affirmed: bool
 
 
 def _key(core: list[str]) -> Hashable:
@@ -37,6 +29,7 @@ class Lexicon:
 
     `classify` may give the wording to read for a word that is unknown and no misspelling.
     `spelled_right` are further words that are never taken for misspellings.
+    `reach` is how many unknown words in a row a negation passes over.
     """
 
     def __init__(
@@ -44,15 +37,15 @@ class Lexicon:
         entries: Iterable[tuple[str, str]],
         classify: Callable[[str], str | None] | None = None,
         spelled_right: Iterable[str] = (),
+        reach: int = REACH,
     ) -> None:
         found: dict[Hashable, dict[frozenset[str], list[str]]] = defaultdict(dict)
         self._partners: dict[str, set[str]] = defaultdict(set)
-        spellings: set[str] = set()
-        tokens_of = lru_cache(maxsize=None)(words.tokens_of)
+        self._spellings: set[str] = set()
         for wording, entry in entries:
             written = words.split(wording)
-            spellings.update(written)
-            tokens = [token for word in written for token in tokens_of(word)]
+            self._spellings.update(written)
+            tokens = [token for word in written for token in words.tokens_of(word)]
             needs = words.MODIFIERS.intersection(tokens)
             for core in self._cores(tokens):
                 ids = found[_key(core)].setdefault(needs, [])
@@ -64,10 +57,13 @@ class Lexicon:
             key: [(needs, tuple(by_needs[needs])) for needs in sorted(by_needs, key=len)[::-1]]
             for key, by_needs in found.items()
         }
-        self._speller = Speller(word for word in spellings if not words.is_grammar(word))
-        self._classify = classify
+        self._classify, self._reach = classify, reach
         self._spelled_right = frozenset(spelled_right)
         self._tokens_of = lru_cache(maxsize=1 << 15)(self._resolve)
+
+    @cached_property
+    def _speller(self) -> Speller:
+        return Speller(word for word in self._spellings if not words.is_grammar(word))
 
     @staticmethod
     def _cores(tokens: list[str]) -> list[list[str]]:
@@ -109,65 +105,46 @@ class Lexicon:
                     break
         return best
 
-    def _items(self, text: str) -> Iterator[Ids | str]:
-        """The text as terms, and the tokens between them."""
+    def _term_at(self, tokens: list[str], start: int, first: int) -> tuple[Ids, int]:
+        """As `_match`, for a token that may be a negation."""
+        ids, end = self._match(tokens, start, first)
+        if tokens[first] in (NO, NOT):
+            # "No pulse" is a term, but "no breathing trouble" is a denial.
+            return ((), first) if self._match(tokens, start, first + 1)[1] > end else (ids, end)
+        if tokens[first] == NON and not ids and first + 2 < len(tokens):
+            # "Non-bloody diarrhea" denies the blood alone.
+            denied, reached = self._match(tokens, start, first + 1)
+            rest, end = self._match(tokens, first + 2, first + 2)
+            ids = tuple([key for key in rest if key not in denied]) if end == reached else ()
+        return ids, end
+
+    def items(self, text: str) -> Iterator[Ids | str]:
+        """The text as terms, and the tokens between them. Modifiers are left out."""
         tokens = list(chain.from_iterable(map(self._tokens_of, words.split(text))))
         tokens.append(END)
+        modifiers, partners = words.MODIFIERS, self._partners
         start = position = 0
         while position < len(tokens):
             token = tokens[position]
-            if token in words.MODIFIERS:
-                start = max(start, position - _REACH)
-                position += 1
-                continue
-            ids: Ids = ()
-            if token == NOT or (token in self._partners and token != LIST):
-                ids, end = self._match(tokens, start, position)
-                # "No pulse" is a term, but "no breathing trouble" is a denial.
-                if ids and token in (NO, NOT) and self._match(tokens, start, position + 1)[1] > end:
-                    ids = ()
-            yield ids or token
-            start = position = end if ids else position + 1
+            position += 1
+            if token in modifiers:
+                start = max(start, position - 1 - REACH)
+            elif token in words.SEPARATORS:
+                yield token
+                # "Sudden, severe headache" keeps both its modifiers.
+                if position - 1 == start or tokens[position] not in modifiers:
+                    start = position
+            else:
+                ids: Ids = ()
+                if token in partners or token in (NOT, NON):
+                    ids, end = self._term_at(tokens, start, position - 1)
+                yield ids or token
+                start = position = end if ids else position
 
     def read(self, text: str) -> list[Mention]:
         """Every term in the text, in order. A negation covers the list that follows it."""
-        mentions: list[Mention] = []
-        negation: str | None = None
-        passed = phrase = 0  # Words passed since the negation; the phrase's first mention.
-        pending: int | None = None
-        for item in self._items(text):
-            if isinstance(item, tuple):
-                mentions.append(Mention(item, negation is None))
-                negation = None if negation == NON else negation and NO
-                passed, pending = 0, None
-                continue
-            if pending is not None:
-                _deny(mentions, pending)
-                negation = pending = None
-            if item in (NO, NOT, NON, DENIES, ABSENT):
-                pending = phrase if item == ABSENT and phrase < len(mentions) else None
-                negation, passed = item, 0
-            elif item in (END, TURN):
-                negation, phrase = None, len(mentions)
-            elif item in words.SEPARATORS:
-                # "Not eating, vomiting" has used its negation on something else.
-                negation, passed = None if negation in (NOT, ABSENT) else negation, 0
-                phrase = len(mentions) if item == LIST else phrase
-            else:
-                passed += 1
-                negation = None if passed > _REACH or negation == NON else negation
-        if pending is not None:
-            _deny(mentions, pending)
-        return mentions
+        return mentions_in(self.items(text), self._reach)
 
     def affirmed(self, text: str, limit: int | None = None) -> list[Ids]:
         """The distinct terms that the text affirms, in order, up to `limit`."""
         return list(dict.fromkeys([ids for ids, yes in self.read(text) if yes]))[:limit]
-
-
-def _deny(mentions: list[Mention], start: int) -> None:
-    """Deny the last mentions, back to `start` or to one that is denied already."""
-    for index in range(len(mentions) - 1, start - 1, -1):
-        if not mentions[index].affirmed:
-            break
-        mentions[index] = Mention(mentions[index].ids, False)

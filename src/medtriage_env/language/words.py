@@ -4,40 +4,51 @@ import re
 import unicodedata
 from functools import lru_cache
 
-END, LIST, AND, OR = ".", ",", "and", "or"
-NO, NOT, NON = "no", "not", "non"
+END, LIST, AND, OR, OPEN, CLOSE = ".", ",", "and", "or", "(", ")"
+NO, NOT, NON, UNABLE = "no", "not", "non", "unable"
 DENIES = "<denies>"
 """Negates what follows."""
 ABSENT = "<absent>"
 """Negates what stands just before it, or else what follows."""
+GONE = "<gone>"
+"""Negates only what stands just before it."""
 TURN = "<turn>"
 """Ends a negation."""
 SEPARATORS = frozenset({LIST, AND, OR})
 
-_TOKEN = re.compile(r"[a-z]+\d*|\d+(?:\.\d+)?|[,/&+()]|[.;!?\n|]")
-_PHRASES = re.compile(
-    r"""\b(?:
-      (?P<skip>(?:not|cannot|cant)\ (?:be\ |been\ |yet\ )?(?:ruled?\ out|excluded?)|not\ only
-        |no\ (?:improvement|relief|change|better|doubt)|rule\ out|r/o|s/p|h/o
-        |cut(?:ting)?\ (?:down|back)|(?:fell|fall(?:s|ing|en)?)\ (?:asleep|ill))
-    | (?P<genus>c\.(?=\ diff))
-    | (?P<absent>ruled\ out|not\ (?:present|seen|noted|found|observed|reported|likely|indicated))
-    | (?P<denies>negative\ for|free\ (?:of|from)|instead\ of|rather\ than|w/o)
-    | (?P<turn>c/o|w/(?=\ )|positive\ for|due\ to|apart\ from|other\ than)
-    )(?!\w)
-    | (?P<answer>(?:[:?=]\ ?(?:no|none|false)
-        |[(,]\ ?(?:unlikely|absent|excluded|ruled\ out|denied|negative))
-        (?=\ ?(?:[.,;)\n]|$)))""",
-    re.VERBOSE,
+# A word is cut at 40 letters, so that no cache holds an endless one.
+_TOKEN = re.compile(
+    r"(?<![a-z])[a-z]{1,40}\d{0,9}|\d{1,9}(?:\.\d{1,9})?|[,/&+()\[\].;!?\n|—]|<gone>"
 )
-_PHRASE_WORDS = {
-    "skip": " ",
-    "genus": "c ",
-    "absent": " absent ",
-    "denies": " denies ",
-    "turn": " with ",
-    "answer": " absent ",
+
+# Each kind of phrase, and the word that it is read as.
+_PHRASES = {
+    "": r"(?:not|cannot|cant) (?:be |been |yet )?(?:ruled? out|excluded?)|not only|rule out"
+    r"|no (?:improvement|relief|change|better|doubt)|not contraindicated|r/o|s/p|h/o"
+    r"|(?:gram|culture|rh)[ -]negative|cut(?:ting)? (?:down|back)"
+    r"|f(?:ell|alls?|alling|allen) (?:asleep|ill)",
+    "absent": r"ruled out|not (?:present|seen|noted|found|observed|reported|likely|indicated)",
+    "denies": r"negative for|free (?:of|from)|instead of|rather than|in place of|w/o"
+    r"|(?:not|dont|never) (?:give|use)|avoid(?:ing)? (?:using|giving|(?:the )?use of)"
+    r"|not (?:associated|consistent) with|(?:monitor|watch) for|return (?:if|for)",
+    "with": r"c/o|w/(?= )|positive for|due to|apart from|other than",
+    "c": r"c\.(?= diff)",
+    "nausea, vomiting, diarrhea": r"n/v/d|nvd",
+    "nausea, vomiting": r"n[/&]v",
+    "fever, chills": r"f/c",
 }
+# These need not begin at a word.
+_MARKS = {
+    "<gone>": r"-free\b(?! air| fluid)|(?:[:?=] ?(?:no|none|false)"
+    r"|[(,] ?(?:unlikely|absent|excluded|ruled out|denied|negative))(?= ?(?:[.,;)\n]|$))",
+    ".": r"(?<= )[-–](?= )",
+}
+_MEANINGS = [f" {meaning} " for meaning in (*_PHRASES, *_MARKS)]
+_PHRASE = re.compile(
+    r"\b(?:{})(?!\w)|{}".format(
+        *("|".join(f"({phrase})" for phrase in kinds.values()) for kinds in (_PHRASES, _MARKS))
+    )
+)
 _APOSTROPHES = str.maketrans({"'": None, "’": None, "`": None})
 
 
@@ -53,9 +64,12 @@ _GRAMMAR = {
         "keep keeps kept do does did could would should will may might into about like when while "
         "seems seem having go goes going went s"
     ),
-    **_each(". ; ! ? |", END),
+    **_each(". ; ! ? | —", END),
     "\n": (END,),
-    **_each(", / ( )", LIST),
+    **_each(", /", LIST),
+    **_each("( [", OPEN),
+    **_each(") ]", CLOSE),
+    GONE: (GONE,),
     **_each("and & +", AND),
     **_each("or nor vs versus", OR),
     **_each("no without", NO),
@@ -64,16 +78,18 @@ _GRAMMAR = {
     **_each("absent denied unlikely excluded negative neg contraindicated", ABSENT),
     **_each(
         "but however although though except yet with has have had reports reported reporting "
-        "complains presents presenting endorses admits patient pt now because plus also give given since",
+        "complains presents presenting endorses admits patient pt now because plus also give given "
+        "since despite whereas",
         TURN,
     ),
-    **_each("cant cannot couldnt wont inability unable", "unable"),
+    **_each("cant cannot couldnt wont inability unable", UNABLE),
     # Their stems are other words: shortness of breath, childbirth, a scar, "severe".
     **_each("sobbing sobbed", "cry"),
     **_each("labored laboured", "labored"),
     **_each("marked markedly", "marked"),
     **_each("severed", "severed"),
     **_each("crowning", "crowning"),
+    **_each("burning", "burning"),
 }
 
 _SYNONYMS = {
@@ -87,7 +103,7 @@ _SYNONYMS = {
     **_each("swelling swollen", "swell"),
     **_each("difficulty difficult trouble", "difficulty"),
     **_each("elevated raised increased high", "high"),
-    **_each("decreased reduced diminished low", "low"),
+    **_each("decreased reduced diminished low lower", "low"),
     **_each("tooth teeth dental", "tooth"),
     **_each("foot feet", "foot"),
     **_each("kidney renal", "kidney"),
@@ -97,6 +113,36 @@ _SYNONYMS = {
     **_each("tender tenderness", "tender"),
     **_each("numb numbness", "numb"),
     **_each("red redness", "red"),
+    **_each("bleeding hemorrhage", "bleed"),
+    **_each("stone calculus calculi", "stone"),
+    **_each("lung pulmonary", "lung"),
+    **_each("liver hepatic", "liver"),
+    **_each("heart cardiac", "heart"),
+    **_each("tibia tibial", "tibia"),
+    **_each("femur femoral", "femur"),
+    **_each("humerus humeral", "humerus"),
+    **_each("clavicle clavicular collarbone", "clavicle"),
+    **_each("ureter ureteral ureteric", "ureter"),
+    **_each("testis testes testicle testicular", "testis"),
+    **_each("ovary ovarian", "ovary"),
+    **_each("spleen splenic", "spleen"),
+    **_each("spine spinal", "spine"),
+    **_each("face facial", "face"),
+    **_each("disc disk", "disc"),
+    **_each("infarct infarction", "infarct"),
+    **_each("flare flareup exacerbation", "flare"),
+    **_each("infection infected", "infection"),
+    **_each("inflammation inflamed", "inflammation"),
+    **_each("dislocation dislocated", "dislocation"),
+    **_each("obstruction obstructed", "obstruction"),
+    **_each("perforation perforated", "perforation"),
+    **_each("radiation radiating", "radiation"),
+    **_each("vomiting emesis", "vomit"),
+    **_each("severe severely", "severe"),
+    **_each("mild mildly", "mild"),
+    **_each("slight slightly", "slight"),
+    **_each("significant significantly", "significant"),
+    **_each("critical critically dangerously", "critical"),
     **_each("look appear appearance", "look"),
     **_each("left lt", "left"),
     **_each("right rt", "right"),
@@ -106,16 +152,18 @@ _SYNONYMS = {
 _MODIFIERS = (
     "left right bilateral both side sided mild moderate severe slight marked significant acute "
     "sudden new onset persistent constant intermittent worsening bad terrible possible probable "
-    "suspected likely very look"
+    "suspected likely very look diffuse profound ongoing extreme obvious progressive critical"
 )
 
 
-@lru_cache(maxsize=1 << 14)
+_BRITISH = re.compile(r"(?<=...)our(?=s?$|ed$)|(?<=....)is(?=ed$|ing$|ation$)")
+
+
 def stem(word: str) -> str:
     """The word in American spelling, without its plural or tense."""
     if len(word) > 5:
         word = word.replace("ae", "e").replace("oe", "e")
-        word = re.sub(r"(?<=...)our(?=s?$|ed$)", "or", word)
+        word = _BRITISH.sub(lambda found: "or" if found[0] == "our" else "iz", word)
     if len(word) > 4 and word.endswith("ies"):
         return word[:-3] + "y"
     if len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us", "is")):
@@ -137,13 +185,14 @@ def split(text: str) -> list[str]:
     text = text.lower().translate(_APOSTROPHES)
     if not text.isascii():
         text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
-    return _TOKEN.findall(_PHRASES.sub(lambda found: _PHRASE_WORDS[str(found.lastgroup)], text))
+    return _TOKEN.findall(_PHRASE.sub(lambda found: _MEANINGS[(found.lastindex or 0) - 1], text))
 
 
 def is_grammar(word: str) -> bool:
     return word in _GRAMMAR
 
 
+@lru_cache(maxsize=1 << 14)
 def tokens_of(word: str) -> tuple[str, ...]:
     """What a word stands for: nothing for a small word, two tokens for "headache"."""
     if word in _GRAMMAR:
