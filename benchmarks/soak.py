@@ -2,13 +2,16 @@
 
 python benchmarks/soak.py load [--episodes 5000]
 python benchmarks/soak.py soak [--episodes 1000000] [--minutes 60]
+python benchmarks/soak.py replies [--repeats 10]
 """
 
 import argparse
 import asyncio
+import sys
 import time
 from collections import Counter
 from collections.abc import Awaitable
+from contextlib import suppress
 from typing import Any
 
 import uvloop
@@ -19,7 +22,15 @@ from medtriage_env import make
 SOCKETS, HTTP_CONNECTIONS = 56, 8
 ABANDON_EVERY = 10
 CHECK_EVERY = 101
-READINGS = 10
+READINGS = 20
+REPLY_SIZES = (100_000, 1_000_000, 5_000_000)
+RUNAWAY_REPLIES = {
+    "Opening braces": "{",
+    "Objects never closed": '{"a":',
+    "Small objects": '{"a":1}',
+    "One endless word": "a",
+    "A looping phrase": "The patient has chest pain and ",
+}
 
 Figures = list[tuple[str, Any]]
 _env = make("vital-triage")
@@ -98,6 +109,7 @@ async def soak(episodes: int, minutes: float = 60) -> Figures:
                 figures.append(
                     (f"Resident MB at {seed:,}", round(server.resident_bytes() / 1e6, 1))
                 )
+                print(*figures[-1], sep=": ", file=sys.stderr)
             if time.monotonic() > deadline:
                 break
         player.cut()
@@ -111,6 +123,26 @@ async def soak(episodes: int, minutes: float = 60) -> Figures:
         ]
 
 
+async def replies(repeats: int) -> Figures:
+    """The server's CPU for a step whose raw reply is long, ten times that, and too long."""
+    ending, figures = ' {"esi_level": 2}', []
+    with running(OURS) as server:
+        player = await OverSocket.open(server.port)
+        for name, piece in RUNAWAY_REPLIES.items():
+            costs = []
+            for size in REPLY_SIZES:
+                action = {"message": (piece * (size // len(piece)))[: size - len(ending)] + ending}
+                before = server.cpu_seconds()
+                for seed in range(repeats):
+                    await player.reset(seed)
+                    with suppress(Refused):
+                        await player.step(action)
+                costs.append(f"{(server.cpu_seconds() - before) / repeats * 1e3:.0f}")
+            figures.append((f"{name}, ms at {REPLY_SIZES} characters", ", ".join(costs)))
+        player.cut()
+    return figures
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     runs = parser.add_subparsers(required=True)
@@ -121,6 +153,9 @@ def main() -> None:
     soaking.set_defaults(run=soak)
     soaking.add_argument("--episodes", type=int, default=1_000_000)
     soaking.add_argument("--minutes", type=float, default=60, help="Stop after this long.")
+    replying = runs.add_parser("replies")
+    replying.set_defaults(run=replies)
+    replying.add_argument("--repeats", type=int, default=10)
     arguments = vars(parser.parse_args())
     allow_many_files()
     for name, value in uvloop.run(arguments.pop("run")(**arguments)):

@@ -20,7 +20,7 @@ from medtriage_env.server.settings import Settings
 from medtriage_env.tasks.registry import make
 
 START_SECONDS = 60
-SERVE = [sys.executable, "-c", "import typer, medtriage_env.cli.serve as s; typer.run(s.serve)"]
+SERVE = [sys.executable, "-c", "from medtriage_env.cli.main import app; app()", "serve"]
 
 
 def free_port():

@@ -3,36 +3,43 @@
 import os
 import shutil
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from medtriage_env.protocol import DEFAULT_PORT
+from medtriage_env.server.settings import PREFIX, Settings
 
+_DEFAULTS = Settings()
 _BACKLOG = 8192  # A trainer opens all its connections at once.
 _KEEP_ALIVE_SECONDS = 120  # Longer than clients and proxies keep theirs, so they close first.
 _SHUTDOWN_SECONDS = 5
 
 
-def _option(about: str, default: str) -> "typer.models.OptionInfo":
-    option: typer.models.OptionInfo = typer.Option(help=about, show_default=default)
-    return option
+def _setting(name: str, about: str, **more: Any) -> Any:
+    return typer.Option(help=about, envvar=PREFIX + name.upper(), show_envvar=False, **more)
 
 
 def serve(
     host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, envvar="PORT")] = DEFAULT_PORT,
+    port: Annotated[int, typer.Option(min=0, max=65535, envvar="PORT", metavar="N")] = DEFAULT_PORT,
     workers: Annotated[
-        int, typer.Option(min=1, envvar="MEDTRIAGE_WORKERS", help="Processes: one for each core.")
+        int, _setting("workers", "Processes: one for each core.", min=1, metavar="N")
     ] = 1,
-    task: Annotated[str | None, _option("For requests that name none.", "vital-triage")] = None,
-    max_connections: Annotated[int | None, _option("WebSockets in each worker.", "10000")] = None,
-    max_episodes: Annotated[int | None, _option("Open HTTP episodes.", "200000")] = None,
-    idle_seconds: Annotated[float | None, _option("Then an episode expires.", "3600")] = None,
+    task: Annotated[str, _setting("task", "For requests that name none.")] = _DEFAULTS.task,
+    max_connections: Annotated[
+        int, _setting("max_connections", "WebSockets in each worker.")
+    ] = _DEFAULTS.max_connections,
+    max_episodes: Annotated[
+        int, _setting("max_episodes", "Open HTTP episodes.")
+    ] = _DEFAULTS.max_episodes,
+    idle_seconds: Annotated[
+        float, _setting("idle_seconds", "An episode expires after this long unused.")
+    ] = _DEFAULTS.idle_seconds,
     store: Annotated[
-        Path | None, _option("A SQLite file, so HTTP episodes outlive a restart.", "temporary")
+        Path | None, _setting("store", "A SQLite file, so that HTTP episodes outlive a restart.")
     ] = None,
-    log_requests: Annotated[bool, typer.Option(help="Log each request and connection.")] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Log each request.")] = False,
 ) -> None:
     """Serve every task over OpenEnv's WebSocket and HTTP protocols."""
     import sqlite3
@@ -41,17 +48,16 @@ def serve(
     from pydantic import ValidationError
 
     from medtriage_env.core.errors import BadRequest, describe
-    from medtriage_env.server.settings import Settings
     from medtriage_env.server.store import Store, workers_folder
     from medtriage_env.tasks.registry import get_task
 
     try:
-        settings = Settings.from_environment(
+        settings = Settings(
             task=task,
             max_connections=max_connections,
             max_episodes=max_episodes,
             idle_seconds=idle_seconds,
-            store=store and str(store),
+            store=str(store.expanduser()) if store else None,
         )
         get_task(settings.task)
         Store(settings).disconnect()
@@ -63,7 +69,8 @@ def serve(
         raise typer.BadParameter(f"{settings.store}: {error}", param_hint="--store") from None
 
     os.environ.update(settings.to_environment())
-    if not log_requests:
+    verbose = verbose or port == 0  # Only uvicorn knows which port it was given.
+    if not verbose:
         typer.echo(f"Starting MedTriage at http://{host}:{port} (Ctrl+C stops it)", err=True)
     try:
         uvicorn.run(
@@ -77,8 +84,8 @@ def serve(
             backlog=_BACKLOG,
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
-            log_level="info" if log_requests or not port else "warning",
-            access_log=log_requests,
+            log_level="info" if verbose else "warning",
+            access_log=verbose,
             server_header=False,
         )
     finally:

@@ -21,10 +21,9 @@ class Settings(BaseModel):
     """The SQLite file of the HTTP episodes. By default it is temporary."""
 
     @classmethod
-    def from_environment(cls, **overrides: object) -> "Settings":
+    def from_environment(cls) -> "Settings":
         found = {name: os.environ.get(PREFIX + name.upper()) for name in cls.model_fields}
-        given = {name: value for name, value in overrides.items() if value is not None}
-        return cls.model_validate({name: text for name, text in found.items() if text} | given)
+        return cls.model_validate({name: text for name, text in found.items() if text})
 
     def to_environment(self) -> dict[str, str]:
         values = self.model_dump(exclude_none=True)
