@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
@@ -14,6 +14,9 @@ from medtriage_env.core.env import SPLITS, Env, checked_seed
 from medtriage_env.core.errors import BadRequest, unknown
 from medtriage_env.core.types import Split
 from medtriage_env.tasks.registry import get_task, list_tasks, make
+
+if TYPE_CHECKING:
+    from medtriage_env.agents.policy import Policy
 
 EPISODES = 100
 MAX_EPISODES = 100_000_000
@@ -51,6 +54,8 @@ class Settings(BaseModel):
     """A hash of the user's own cases or scans."""
     decisions: dict[str, str] = {}
     """A hash of each column agent's decisions."""
+    checkpoints: dict[str, str] = {}
+    """A hash of each checkpoint agent's file."""
     undecided: dict[str, int] = {}
     """How many rows each column agent sits out, having recorded no decision."""
 
@@ -89,6 +94,7 @@ class OwnCases:
 class Plan:
     settings: Settings
     own: OwnCases | None = None
+    policies: dict[str, "Policy"] = field(default_factory=dict)
 
     def env(self, task: str) -> Env:
         return make(task, self.own.cases if self.own else None)
@@ -133,13 +139,23 @@ def load_own(cases: CaseFile | None, scans: Path | None, agents: Sequence[str]) 
     return None
 
 
+def _is_checkpoint(name: str) -> bool:
+    return not name.startswith(COLUMN) and Path(name).suffix in (".pt", ".pth")
+
+
+def _load_policy(name: str) -> "Policy":
+    from medtriage_env.agents.policy import load_policy
+
+    return load_policy(Path(name).expanduser())
+
+
 def _agents(named: Sequence[str], model: Model | None, has_file: bool) -> list[str]:
     agents = list(dict.fromkeys(named or ([] if model else _DEFAULT_AGENTS)))
     for name in agents:
         if name.startswith(COLUMN) and not has_file:
             raise BadRequest(f"--agent {name} reads decisions from a file. Add --cases FILE.")
-        if name not in AGENTS and not name.startswith(COLUMN):
-            raise unknown("agent", name, [*AGENTS, f"{COLUMN}HEADER"])
+        if name not in AGENTS and not name.startswith(COLUMN) and not _is_checkpoint(name):
+            raise unknown("agent", name, [*AGENTS, f"{COLUMN}HEADER", "CHECKPOINT.pt"])
     if model and model.name in agents:
         raise BadRequest(f"The model and a built-in agent are both named {model.name!r}.")
     return [model.name, *agents] if model else agents
@@ -170,6 +186,8 @@ def make_plan(
         tasks = tasks or ["vital-triage"]
     elif scans:
         tasks = tasks or [task for task in list_tasks() if get_task(task).family == "eye"]
+    policies = {name: _load_policy(name) for name in agents if _is_checkpoint(name)}
+    tasks = tasks or [policy.task_id for policy in policies.values()]
     versions = {task.id: task.version for task in map(get_task, tasks or list_tasks())}
     own = load_own(cases, scans, players)
     if own:
@@ -201,7 +219,10 @@ def make_plan(
             name: sum(levels[seed] is None for seed in settings.seeds)
             for name, levels in own.decisions.items()
         }
-    plan = Plan(settings, own)
+    for name, policy in policies.items():
+        settings.checkpoints[name] = _hash(Path(name).expanduser().read_bytes())
+        policy.check_plays(versions)
+    plan = Plan(settings, own, policies)
     for task in versions:
         plan.env(task)  # A task that cannot play these cases says so before anything is paid for.
     return plan

@@ -80,6 +80,8 @@ class Player:
             return self._converse(self._endpoint, paid_for)
         if plan.own and (levels := plan.own.decisions.get(record.agent)):
             return self._consult(lambda _: {"esi_level": levels[record.seed]})
+        if policy := plan.policies.get(record.agent):
+            return self._consult(policy.agent())
         return self._consult(make_agent(record.agent, record.task, record.seed))
 
     def _consult(self, agent: Agent) -> Decide:
