@@ -24,14 +24,31 @@ COLUMNS = {
 }
 
 
-def ordinary(age: float) -> dict[str, tuple[float, float]]:
+# By age band: the slowest ordinary pulse and breathing, and the highest pressures. A cuff on a
+# crying child reads high, and a chart that showed such readings would teach that they are normal.
+CHILDREN = (
+    (110, 28, 100, 65),
+    (100, 24, 112, 72),
+    (88, 20, 116, 74),
+    (78, 20, 118, 76),
+    (70, 18, 122, 80),
+    (62, 16, 128, 82),
+    (54, 13, 140, 88),
+)
+ADULTS = (51, 12, 205, 118)
+FAST_BY_CHANCE = 0.7
+"""The share of fast pulses that is kept, since conditions supply the rest."""
+
+
+def ordinary(band: int, age: float) -> dict[str, tuple[float, float]]:
     limit = limits(age)
+    pulse, breaths, systolic, diastolic = CHILDREN[band] if band < len(CHILDREN) else ADULTS
     return {
-        "heart_rate": (limit.slow_pulse + 4, limit.fast_pulse + 18),
-        "bp_systolic": (limit.shock + 6, 195 if age >= 18 else 140),
-        "bp_diastolic": (35, 118 if age >= 18 else 90),
-        "respiratory_rate": (limit.fast_breath * 0.55, limit.fast_breath + 4),
-        "temperature": (35.6, 37.9),
+        "heart_rate": (pulse, limit.fast_pulse + (20 if age >= 8 else 4)),
+        "bp_systolic": (limit.shock + 4, systolic),
+        "bp_diastolic": (35, diastolic),
+        "respiratory_rate": (breaths, limit.fast_breath + 4),
+        "temperature": (35.5, 37.9),
         "spo2": (92, 100),
     }
 
@@ -42,13 +59,16 @@ def main() -> None:
     visits = pd.read_csv(parser.parse_args().visits, low_memory=False)
     visits["TEMPF"] = ((visits.TEMPF / 10 - 32) / 1.8).round(1)
     visits["years"] = (visits.AGEDAYS / 365).where(visits.AGEDAYS >= 0, visits.AGE)
-    bands = []
+    bands: list[str] = []
     for young, old in zip([0, *BAND_EDGES], [*BAND_EDGES, 200], strict=True):
         band = visits[(visits.years >= young) & (visits.years < old) & visits.IMMEDR.between(3, 5)]
         table = {}
-        for name, (low, high) in ordinary(young).items():
+        for name, (low, high) in ordinary(len(bands), young).items():
             values = band[COLUMNS[name]]
             counts = values[values.between(low, high)].value_counts().sort_index()
+            if name == "heart_rate":
+                kept = (counts * FAST_BY_CHANCE).round().astype(int)
+                counts = counts.where(counts.index <= limits(young).fast_pulse, kept)
             table[name] = [counts.index.tolist(), counts.tolist()]
         bands.append(json.dumps(table, separators=(",", ":")))
     TABLES.write_text("[\n" + ",\n".join(bands) + "\n]\n")

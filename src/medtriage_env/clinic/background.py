@@ -1,26 +1,57 @@
 """Who the patient was before today: known conditions, home medicines, allergies and weight."""
 
 from bisect import bisect
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
+from itertools import accumulate, repeat
+from typing import NamedTuple
 
 from medtriage_env.clinic.catalog import CATALOG
 from medtriage_env.clinic.formulary import clash, reacts, rules
 from medtriage_env.clinic.patient import PREGNANCIES, Listed
 from medtriage_env.clinic.schema import History, Sex, Stage
+from medtriage_env.clinic.vitals import GROWN, TYPICAL_ADULT
 from medtriage_env.core.dice import Dice, Weighted
 
-_PREVALENCE_EDGES = (18, 45, 65)
+ADULT = 18
+_PREVALENCE_AGES = (10, 31, 54, 76)
+"""The middles of the age bands of `History.prevalence`."""
+_FRAILTIES = (0.45, 1.4)
+"""Illnesses cluster: half of all patients are spared, and half are frail."""
+NEWBORN = 0.17
+"""Under this age, a baby has only the history that its illness gives it."""
+GRAVE = frozenset(
+    {
+        "adrenal_insufficiency", "aortic_stenosis", "asplenia", "cancer", "chemotherapy",
+        "cirrhosis", "ckd", "dialysis", "feeding_tube", "hemophilia", "home_oxygen",
+        "injection_drug_use", "long_term_steroids", "mechanical_valve", "myasthenia_gravis",
+        "nursing_home", "pulmonary_hypertension", "sickle_cell", "transplant", "urinary_catheter",
+    }
+)  # fmt: skip
+"""These would change the care of a minor illness, so it never draws them by chance."""
 _TAKING = (0.9, 0.5, 0.3, 0.3)
 """The chance of a medicine from a history's first group, its second, and so on."""
+ALWAYS_TREATED = {
+    "adrenal_insufficiency": 1, "contraception": 1, "long_term_steroids": 1,
+    "mechanical_valve": 1, "transplant": 1, "type_1_diabetes": 2,
+}  # fmt: skip
+"""How many of their first groups of medicines these patients never go without."""
+ONE_OF = (
+    {"anticoagulant"}, {"beta_blocker", "nondihydropyridine"}, {"calcium_channel_blocker"},
+    {"ace_inhibitor", "arb"}, {"ssri", "snri", "maoi"}, {"opioid"}, {"benzodiazepine"},
+)  # fmt: skip
+"""Nobody takes two medicines from one of these sets of classes."""
 _CHANGED_BY_PREGNANCY = frozenset({"abdomen", "pelvis", "genitals", "urinary", "back"})
+_STOPPED_IN_PREGNANCY = frozenset({"statin", "glp1_agonist", "sglt2_inhibitor", "nsaid"})
+_INDOORS = frozenset({"fall", "ground_level_fall", "head_strike", "injury", "recent_seizure"})
+"""The events that can bring a nursing home's resident in."""
 WEEKS = {"early_pregnancy": (5, 19), "late_pregnancy": (20, 40)}
 
 # Median weight in kilograms by age, after the CDC's growth charts.
 _AGES = (0, 0.25, 0.5, 1, 2, 5, 8, 11, 14, 17, 25, 55, 95, 121)
 _KILOS = (3.4, 6.0, 7.7, 9.8, 12.4, 18.4, 26, 37, 52, 63, 76, 83, 65, 60)
 
-ALLERGIC = 0.25
+ALLERGIC, ALLERGIC_FROM = 0.25, 0.5
 _ALLERGENS = Weighted(
     {
         "penicillin": 30, "amoxicillin": 7, "sulfonamide_antibiotic": 14, "codeine": 8,
@@ -29,8 +60,16 @@ _ALLERGENS = Weighted(
         "shellfish": 3, "adhesive tape": 3, "iodinated contrast": 3,
     }.items()
 )  # fmt: skip
+_CHILD_ALLERGENS = Weighted(
+    {
+        "amoxicillin": 45, "penicillin": 25, "sulfonamide_antibiotic": 10, "cephalexin": 8,
+        "ibuprofen": 5, "latex": 4, "adhesive tape": 3,
+    }.items()
+)  # fmt: skip
 _REACTIONS = ("anaphylaxis", "hives", "hives", "facial swelling", "wheezing and hives", "")
 SEVERE_REACTIONS = ("Stevens-Johnson syndrome", "DRESS", "toxic epidermal necrolysis")
+
+Lines = tuple[Listed, ...]
 
 
 def weight_at(age: float, sex: Sex, score: float) -> float:
@@ -44,33 +83,50 @@ def weight_at(age: float, sex: Sex, score: float) -> float:
     return float(max(42, round(kilos)))
 
 
+def weight_of(age: float, sex: Sex, histories: Collection[str], score: float) -> float:
+    if "obesity" in histories:
+        return weight_at(age, sex, (2.6 if age < 14 else 1.7) + abs(score) / 2)
+    return weight_at(age, sex, max(score, -2.2) - 1.5 * ("prematurity" in histories))
+
+
 def fits(history: History, age: float, sex: Sex) -> bool:
     return history.ages[0] <= age <= history.ages[1] and history.sex in (None, sex)
 
 
 @cache
-def _conflicts() -> dict[str, frozenset[str]]:
+def _conflicts(history: str) -> frozenset[str]:
     histories = CATALOG.histories
-    return {
-        key: frozenset({key, *entry.excludes}).union(
-            other.id for other in histories.values() if key in other.excludes
-        )
-        for key, entry in histories.items()
-    }
+    return frozenset({history, *histories[history].excludes}).union(
+        other.id for other in histories.values() if history in other.excludes
+    )
 
 
 def may_add(history: str, age: float, sex: Sex, others: Collection[str]) -> bool:
-    return fits(CATALOG.histories[history], age, sex) and _conflicts()[history].isdisjoint(others)
+    return fits(CATALOG.histories[history], age, sex) and _conflicts(history).isdisjoint(others)
 
 
 @cache
-def _common(age: int, sex: Sex) -> list[tuple[str, float]]:
-    band = bisect(_PREVALENCE_EDGES, age)
-    return [
-        (key, entry.prevalence[band])
+def _common(age: int, sex: Sex, frailty: float) -> tuple[list[str], list[float]]:
+    """The conditions of people like this and, negated, the chance of none up to each of them."""
+    upper = bisect(_PREVALENCE_AGES, age, 1, 3)
+    young, old = _PREVALENCE_AGES[upper - 1 : upper + 1]
+    along = 0 if age < ADULT else min(1, (age - young) / (old - young))
+    chances = {
+        key: (1 - along) * entry.prevalence[upper - 1] + along * entry.prevalence[upper]
         for key, entry in CATALOG.histories.items()
-        if entry.prevalence[band] and fits(entry, age, sex)
-    ]
+        if fits(entry, age or 0.5, sex)
+    }
+    lacking = [1 - p * (frailty if p < 0.45 else 1) for p in chances.values()]
+    return list(chances), list(accumulate(lacking, lambda a, b: a * b, initial=-1.0))
+
+
+def _by_chance(age: float, sex: Sex, dice: Dice) -> list[str]:
+    """One roll finds the next condition that comes up, however many are passed over."""
+    keys, spared = _common(int(age), sex, dice.pick(_FRAILTIES))
+    found, place = [], 0
+    while (place := bisect(spared, spared[place] * dice.roll())) < len(spared):
+        found.append(keys[place - 1])
+    return found
 
 
 @cache
@@ -80,16 +136,37 @@ def reasons_for(drug: str) -> list[str]:
     return [key for key, entry in histories if any(drug in group for group in entry.medicines)]
 
 
-def known_line(history: str, dice: Dice) -> Listed:
+def _lines(key: str, name: str, wordings: Sequence[str], figures: bool) -> Lines:
+    kept = [text for text in wordings if figures or not any(map(str.isdigit, text))]
+    return tuple(Listed(text, (key,)) for text in kept or [name])
+
+
+@cache
+def known_lines(history: str, grown: bool) -> Lines:
+    """The ways to chart it. An adult's figures (a BMI of 38) are not a child's."""
     entry = CATALOG.histories[history]
-    if history in PREGNANCIES:
-        return Listed(f"pregnant, {dice.whole(*WEEKS[history])} weeks", (history,))
-    return Listed(dice.pick((entry.name, *entry.chart)), (history,))
+    return _lines(history, entry.name, (entry.name, *entry.chart), grown or entry.ages[1] < ADULT)
 
 
-def medicine_line(drug: str, dice: Dice) -> Listed:
-    entry = CATALOG.drugs[drug]
-    return Listed(dice.pick(entry.charted or (entry.name,)), (drug,))
+@cache
+def medicine_lines(drug: str, grown: bool) -> Lines:
+    """The ways to chart it. A child's has no dose."""
+    return _lines(drug, CATALOG.drugs[drug].name, CATALOG.drugs[drug].charted, grown)
+
+
+def known_line(
+    history: str, dice: Dice, age: float = TYPICAL_ADULT, weeks: tuple[int, int] | None = None
+) -> Listed:
+    if history not in PREGNANCIES:
+        return dice.pick(known_lines(history, age >= ADULT))
+    first, last = WEEKS[history]
+    if weeks and weeks[0] <= last and weeks[1] >= first:
+        first, last = max(first, weeks[0]), min(last, weeks[1])
+    return Listed(f"pregnant, {dice.whole(first, last)} weeks", (history,))
+
+
+def medicine_line(drug: str, dice: Dice, age: float = TYPICAL_ADULT) -> Listed:
+    return dice.pick(medicine_lines(drug, age >= GROWN))
 
 
 def allergy_line(allergen: str, dice: Dice, severe: bool = False) -> Listed:
@@ -99,22 +176,40 @@ def allergy_line(allergen: str, dice: Dice, severe: bool = False) -> Listed:
     return Listed(f"{name} ({reaction})" if reaction else name, (allergen,) * bool(entry), severe)
 
 
-def may_take(drug: str, age: float, histories: Collection[str], others: Iterable[str]) -> bool:
-    """A doctor would have prescribed it beside the patient's other conditions and medicines."""
-    own = rules(drug)
+def _alike(drug: str, other: str) -> bool:
+    classes, mine, theirs = (
+        CATALOG.drugs[drug].classes,
+        CATALOG.lineage[drug],
+        CATALOG.lineage[other],
+    )
     return (
-        age >= own.min_age
-        and own.histories.isdisjoint(histories)
-        and not any(other == drug or clash(drug, other) or _alike(drug, other) for other in others)
+        drug == other
+        or (bool(classes) and classes[0] != "insulin" and classes[0] in theirs)
+        or any(mine & group and theirs & group for group in ONE_OF)
     )
 
 
 @cache
-def _alike(drug: str, other: str) -> bool:
-    classes = CATALOG.drugs[drug].classes
-    return bool(classes) and classes[0] != "insulin" and classes[0] in CATALOG.lineage[other]
+def _apart(drug: str, other: str) -> bool:
+    return bool(clash(drug, other)) or _alike(drug, other)
 
 
+@cache
+def _not_with(drug: str) -> frozenset[str]:
+    own = rules(drug)
+    return own.histories | PREGNANCIES if own.lineage & _STOPPED_IN_PREGNANCY else own.histories
+
+
+def may_take(drug: str, age: float, histories: Collection[str], others: Iterable[str]) -> bool:
+    """A doctor would have prescribed it beside the patient's other conditions and medicines."""
+    return (
+        age >= rules(drug).min_age
+        and _not_with(drug).isdisjoint(histories)
+        and not any(map(_apart, repeat(drug), others))
+    )
+
+
+@cache
 def may_be_pregnant(stage: Stage) -> bool:
     """Pregnancy may be a coincidence only where it would not change the triage."""
     findings = CATALOG.findings
@@ -124,43 +219,81 @@ def may_be_pregnant(stage: Stage) -> bool:
     )
 
 
-def draw_background(
-    stage: Stage, age: float, sex: Sex, dice: Dice
-) -> tuple[tuple[Listed, ...], tuple[Listed, ...], tuple[Listed, ...]]:
-    """Known conditions, home medicines and allergies that fit the patient and each other."""
-    roll = dice.roll
-    drugs = [key for key, p in stage.medicines.items() if roll() < p and age >= rules(key).min_age]
-    wanted = sorted(stage.history, key=stage.history.__getitem__, reverse=True)
-    wanted = [key for key in wanted if roll() < stage.history[key]]
-    for drug in drugs:
-        reasons = [key for key in reasons_for(drug) if may_add(key, age, sex, wanted)]
-        if reasons and not set(wanted).intersection(reasons_for(drug)):
-            wanted.append(dice.pick(reasons))
-    wanted += [
-        key
-        for key, prevalence in _common(int(age), sex)
-        if roll() < prevalence and (key not in PREGNANCIES or may_be_pregnant(stage))
+def is_minor(stage: Stage) -> bool:
+    return stage.level >= 4 or stage.setting == "self_care"
+
+
+class _Leanings(NamedTuple):
+    histories: list[tuple[str, float]]
+    """Those that the stage lists, the surest first."""
+    never: frozenset[str]
+    """Those that its patients do not have by chance."""
+
+
+@cache
+def _leanings(stage: Stage) -> _Leanings:
+    listed = [pair for pair in stage.history.items() if pair[0] not in stage.without]
+    never = {*stage.without, *(GRAVE if is_minor(stage) else ())}
+    if not may_be_pregnant(stage):
+        never |= PREGNANCIES
+    events = [k for k in (*stage.cues, *stage.complaints) if CATALOG.findings[k].kind == "event"]
+    if not _INDOORS.issuperset(events):
+        never.add("nursing_home")
+    return _Leanings(sorted(listed, key=lambda pair: -pair[1]), frozenset(never))
+
+
+@cache
+def _prescriptions(history: str) -> list[tuple[tuple[str, ...], frozenset[str], float]]:
+    groups, sure = CATALOG.histories[history].medicines, ALWAYS_TREATED.get(history, 0)
+    return [
+        (group, frozenset(group), 1 if place < sure else chance)
+        for place, (group, chance) in enumerate(zip(groups, _TAKING, strict=False))
     ]
+
+
+def _draw_histories(stage: Stage, age: float, sex: Sex, drugs: list[str], dice: Dice) -> list[str]:
+    (listed, never), roll = _leanings(stage), dice.roll
+    wanted = [key for key, chance in listed if roll() < chance]
+    for drug in drugs:
+        reasons = [k for k in reasons_for(drug) if k not in never and may_add(k, age, sex, wanted)]
+        if reasons and set(wanted).isdisjoint(reasons_for(drug)):
+            wanted.append(dice.pick(reasons))
+        never |= rules(drug).histories
+    if age >= NEWBORN:
+        wanted += [key for key in _by_chance(age, sex, dice) if key not in never]
+    if "home_oxygen" in wanted:
+        wanted.append("copd")
     histories: list[str] = []
     for key in wanted:
         if may_add(key, age, sex, histories):
             histories.append(key)
-    if "home_oxygen" in histories and "copd" not in histories:
-        histories.append("copd")
+    return histories
 
-    for key in histories:
-        for group, chance in zip(CATALOG.histories[key].medicines, _TAKING, strict=False):
-            drug = dice.pick(group)
-            lacking = roll() < chance and set(drugs).isdisjoint(group)
-            if lacking and may_take(drug, age, histories, drugs):
-                drugs.append(drug)
 
-    allergies = []
-    if roll() < ALLERGIC * min(1, age / 30):
-        allergy = allergy_line(_ALLERGENS.draw(dice), dice)
-        allergies += [] if any(reacts(allergy, drug) for drug in drugs) else [allergy]
+def draw_background(stage: Stage, age: float, sex: Sex, dice: Dice) -> tuple[Lines, Lines, Lines]:
+    """Known conditions, home medicines and allergies that fit the patient and each other."""
+    roll, pick = dice.roll, dice.pick
+    drugs: list[str] = []
+    for drug, chance in stage.medicines.items():
+        if roll() < chance and age >= rules(drug).min_age:
+            drugs += [] if any(_alike(drug, other) for other in drugs) else [drug]
+    histories = _draw_histories(stage, age, sex, drugs, dice)
+    for key in sorted(histories, key=ALWAYS_TREATED.__contains__, reverse=True):
+        for group, members, chance in _prescriptions(key):
+            if roll() < chance and members.isdisjoint(drugs):
+                drug = pick(group)
+                if may_take(drug, age, histories, drugs):
+                    drugs.append(drug)
+                elif chance == 1 and key not in stage.history:
+                    histories.remove(key)
+                    break
+
+    allergies: Lines = ()
+    if roll() < ALLERGIC * min(1, age / 30) and age >= ALLERGIC_FROM:
+        allergy = allergy_line((_ALLERGENS if age >= ADULT else _CHILD_ALLERGENS).draw(dice), dice)
+        allergies = () if any(reacts(allergy, drug) for drug in drugs) else (allergy,)
     return (
-        tuple([known_line(key, dice) for key in dice.shuffled(histories)]),
-        tuple([medicine_line(key, dice) for key in dice.shuffled(drugs)]),
-        tuple(allergies),
+        tuple([known_line(key, dice, age, stage.weeks) for key in dice.shuffled(histories)]),
+        tuple([medicine_line(key, dice, age) for key in dice.shuffled(drugs)]),
+        allergies,
     )

@@ -1,14 +1,22 @@
 """Drawing one patient with a given stage of a condition."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from functools import cache
 from math import sqrt
 
-from medtriage_env.clinic.background import draw_background, fits, weight_at
+from medtriage_env.clinic.background import draw_background, weight_of
 from medtriage_env.clinic.catalog import CATALOG
-from medtriage_env.clinic.patient import PREGNANCIES, Patient
+from medtriage_env.clinic.patient import PREGNANCIES, Patient, finding_fits, takes
+from medtriage_env.clinic.physiology import draw_vitals
+from medtriage_env.clinic.results import is_found_today
 from medtriage_env.clinic.schema import Condition, Sex, Stage
-from medtriage_env.clinic.vitals import Vitals, draw_vitals, findings_of
+from medtriage_env.clinic.vitals import Vitals, findings_of
 from medtriage_env.core.dice import Dice, Weighted
+
+__all__ = [
+    "agreeing", "baseline_findings", "draw_findings", "draw_patient", "draw_untaken",
+    "finding_fits", "rivals_of", "suits", "unobtainable", "whole_age",
+]  # fmt: skip
 
 _ETHNICITIES = Weighted(
     {"White": 58, "Black": 22, "Hispanic": 16, "Asian": 3, "Native American": 1}.items()
@@ -22,19 +30,55 @@ _BELL_SHARE = 0.6
 
 # How often real triage leaves a vital out (NHAMCS), and the findings that make sure it is taken.
 _SKIPPED = (
-    (("temperature",), 0.03, {"fever", "hypothermia"}),
-    (("heart_rate",), 0.025, {"tachycardia", "bradycardia", "pulseless"}),
-    (("respiratory_rate",), 0.02, {"tachypnea", "bradypnea", "apnea"}),
+    (("temperature",), 0.036, {"fever", "hypothermia"}),
+    (("heart_rate",), 0.03, {"tachycardia", "bradycardia", "pulseless"}),
+    (("respiratory_rate",), 0.014, {"tachypnea", "bradypnea", "apnea"}),
     (("bp_systolic", "bp_diastolic"), 0.012, {"hypotension", "severe_hypertension"}),
-    (("spo2",), 0.025, {"hypoxia"}),
-    (("pain_score",), 0.19, set()),
+    (("spo2",), 0.02, {"hypoxia"}),
+    (("pain_score",), 0.15, set()),
 )
+_SKIPPED_TOGETHER = ("heart_rate", "respiratory_rate", "spo2"), 0.008
+_NO_PAIN_UNCHARTED, _TODDLER_PRESSURE_UNTAKEN, _TODDLER = 0.2, 0.6, 3
 _CAN_RATE_PAIN_GCS, _CAN_RATE_PAIN_AGE = 13, 4
+_CARRIED_UNDER_AGE, _STRETCHER_GCS, _FROM_A_NURSING_HOME = 5, 8, 0.8
 
-
-def finding_fits(finding: str, age: float, sex: Sex) -> bool:
-    entry = CATALOG.findings[finding]
-    return entry.ages[0] <= age <= entry.ages[1] and entry.sex in (None, sex)
+RIVALS = {
+    "well_appearing": (
+        "ill_appearing", "severe_distress", "altered_mental_status", "respiratory_distress",
+        "poor_perfusion",
+    ),
+    "acting_normally": ("altered_mental_status",),
+    "usual_mental_state": ("altered_mental_status",),
+    "back_to_usual_self": ("altered_mental_status",),
+    "playful": ("ill_appearing", "altered_mental_status"),
+    "walks_unaided": ("unable_to_bear_weight", "too_sore_to_stand", "unresponsive"),
+    "limping": ("unable_to_bear_weight",),
+    "soft_abdomen": ("guarding", "rigid_abdomen", "peritoneal_signs"),
+    "clear_lungs": ("wheezing", "crackles", "focal_crackles"),
+    "full_sentences": ("short_phrases", "unresponsive"),
+    "full_motion": ("limited_motion", "joint_will_not_move"),
+    "normal_neuro_exam": ("neuro_deficit", "altered_mental_status"),
+    "intact_circulation": ("poor_flow_beyond_injury", "absent_foot_pulses"),
+    "bleeding_controlled": ("brisk_bleeding", "uncontrolled_bleeding", "spurting_blood"),
+    "feeding_well": ("poor_feeding", "poor_intake"),
+    "keeping_fluids_down": ("persistent_vomiting",),
+    "dry_cough": ("productive_cough",),
+    "diarrhea": ("constipation", "obstipation"),
+    "pinpoint_pupils": ("dilated_pupils",),
+    "pallor": ("flushing",),
+    "diaphoresis": ("hot_dry_skin", "dry_flushed_skin"),
+    "unresponsive": ("agitation", "combative", "confusion", "slurred_speech", "unsteady_gait"),
+    "irregular_pulse": ("rapid_regular_pulse",),
+    "shallow_breathing": ("deep_rapid_breathing",),
+    "high_wbc": ("low_wbc",),
+    "high_sodium": ("low_sodium",),
+    "high_potassium": ("low_potassium",),
+    "high_glucose": ("low_glucose",),
+    "high_pco2": ("low_pco2",),
+}  # fmt: skip
+"""Findings that are never true together."""
+ENTAILED = {"hematuria": "urine_blood", "jaundice": "high_bilirubin"}
+"""What a test is bound to show in a patient with this finding."""
 
 
 def whole_age(age: float) -> float:
@@ -52,20 +96,64 @@ def _draw_age(ages: tuple[float, float, float], dice: Dice) -> float:
     return whole_age(old - sqrt((1 - roll) * span * (old - peak)))
 
 
+@cache
+def _suited(stage: Stage, sex: Sex) -> tuple[float, float]:
+    """The ages at which someone of this sex can have what the stage is sure to have."""
+    sure = [CATALOG.findings[key] for key in stage.cues]
+    needed = [CATALOG.histories[key] for key, chance in stage.history.items() if chance == 1]
+    spans = [e.ages if e.sex in (None, sex) else (1, 0) for es in (sure, needed) for e in es]
+    if stage.female == (sex == "male"):
+        return 1, 0
+    return max(span[0] for span in spans), min(span[1] for span in spans)
+
+
 def suits(stage: Stage, age: float, sex: Sex) -> bool:
     """Someone of this age and sex can have what the stage is sure to have."""
-    return (
-        stage.female != (sex == "male")
-        and all(finding_fits(cue, age, sex) for cue in stage.cues)
-        and all(fits(CATALOG.histories[k], age, sex) for k, p in stage.history.items() if p == 1)
-    )
+    youngest, oldest = _suited(stage, sex)
+    return youngest <= age <= oldest
 
 
-def draw_findings(stage: Stage, age: float, sex: Sex, dice: Dice) -> list[str]:
-    """The cues, then whichever other findings come up."""
+@cache
+def rivals_of(finding: str) -> frozenset[str]:
+    """The findings that cannot be true beside this one."""
+    implied = CATALOG.implied
+    mine = implied[finding]
+    named = {rival for key in mine for rival in RIVALS.get(key, ())}
+    named.update(key for key, rivals in RIVALS.items() if not mine.isdisjoint(rivals))
+    return frozenset(key for key in implied if not named.isdisjoint(implied[key]) if named) - mine
+
+
+@cache
+def _optional(stage: Stage) -> list[tuple[str, float]]:
+    """The findings that may come up, the likeliest first, so that it prevails over a rival."""
+    found = [pair for pair in stage.findings.items() if is_found_today(pair[0])]
+    return sorted(found, key=lambda pair: -pair[1])
+
+
+@cache
+def _entailed(finding: str) -> tuple[str, ...]:
+    return tuple(ENTAILED[key] for key in ENTAILED if key in CATALOG.implied[finding])
+
+
+def agreeing(findings: Iterable[str], age: float, sex: Sex) -> list[str]:
+    """Those that fit the patient and no earlier one's rival, each once, and what they entail."""
+    kept: list[str] = []
+    entailed: list[str] = []
+    for key in findings:
+        if finding_fits(key, age, sex) and key not in kept and rivals_of(key).isdisjoint(kept):
+            kept.append(key)
+            entailed += _entailed(key)
+    for key in entailed:
+        if not any(key in CATALOG.implied[other] for other in kept):
+            kept.append(key)
+    return kept
+
+
+def draw_findings(stage: Stage, age: float, sex: Sex, dice: Dice, *first: str) -> list[str]:
+    """Any given ones, the cues, and whichever other findings come up."""
     roll = dice.roll
-    drawn = [key for key, chance in stage.findings.items() if roll() < chance]
-    return [key for key in (*stage.cues, *drawn) if finding_fits(key, age, sex)]
+    drawn = [key for key, chance in _optional(stage) if roll() < chance]
+    return agreeing((*first, *stage.cues, *drawn), age, sex)
 
 
 def baseline_findings(histories: Collection[str]) -> list[str]:
@@ -81,12 +169,35 @@ def unobtainable(vitals: Vitals, age: float) -> list[str]:
 
 def draw_untaken(vitals: Vitals, age: float, dice: Dice, haste: float = 1) -> frozenset[str]:
     """The vitals that triage leaves out, `haste` times as often as usual. None is abnormal."""
-    untaken, roll = unobtainable(vitals, age), dice.roll
+    roll, (together, by_monitor) = dice.roll, _SKIPPED_TOGETHER
+    habit = set(together if roll() < by_monitor else ())
+    if roll() < _NO_PAIN_UNCHARTED and not vitals["pain_score"]:
+        habit.add("pain_score")
+    if roll() < _TODDLER_PRESSURE_UNTAKEN and age < _TODDLER:
+        habit.add("bp_systolic")
+    untaken = unobtainable(vitals, age)
     for names, chance, keeps in _SKIPPED:
-        skipped = roll() < (0.6 if age < 3 and "bp_systolic" in names else chance * haste)
-        if skipped and keeps.isdisjoint(findings_of(vitals, age)):
+        skipped = roll() < chance * haste or names[0] in habit
+        if skipped and (not keeps or keeps.isdisjoint(findings_of(vitals, age))):
             untaken += names
     return frozenset(untaken)
+
+
+@cache
+def _complaints(stage: Stage) -> tuple[str, ...]:
+    return tuple(key for key in stage.complaints if rivals_of(key).isdisjoint(stage.cues))
+
+
+def _ambulance_chance(
+    stage: Stage, age: float, vitals: Vitals, findings: list[str], histories: list[str]
+) -> float:
+    if "walks_unaided" in findings:
+        return 0
+    if "intubated" in findings or (
+        vitals["gcs_score"] <= _STRETCHER_GCS and age >= _CARRIED_UNDER_AGE
+    ):
+        return 1
+    return max(stage.ambulance, _FROM_A_NURSING_HOME * ("nursing_home" in histories))
 
 
 def draw_patient(
@@ -97,12 +208,13 @@ def draw_patient(
     sex: Sex = "female" if dice.roll() < stage.female else "male"
     if not suits(stage, age, sex):
         return None
-    fitting = [key for key in stage.complaints if finding_fits(key, age, sex)]
+    fitting = [key for key in _complaints(stage) if finding_fits(key, age, sex)]
     complaint = complaint if complaint in fitting else dice.pick(fitting or stage.cues)
     known, medicines, allergies = draw_background(stage, age, sex, dice)
     histories = [line.ids[0] for line in known]
-    findings = [complaint, *draw_findings(stage, age, sex, dice), *baseline_findings(histories)]
-    vitals = draw_vitals(stage, age, histories, dice)
+    findings = draw_findings(stage, age, sex, dice, complaint)
+    findings += [key for key in baseline_findings(histories) if key not in findings]
+    vitals = draw_vitals(stage, age, histories, dice, findings, takes(medicines, "beta_blocker"))
     early, late = stage.onset_hours
     onset, insurance = dice.roll(), _INSURANCES.draw(dice)
     return Patient(
@@ -111,16 +223,16 @@ def draw_patient(
         stage=stage,
         age=age,
         sex=sex,
-        weight_kg=weight_at(age, sex, max(dice.normal(), 1.3 if "obesity" in histories else -2.2)),
+        weight_kg=weight_of(age, sex, histories, dice.normal()),
         complaint=complaint,
-        findings=tuple(dict.fromkeys(findings)),
+        findings=tuple(findings),
         vitals=vitals,
         untaken=draw_untaken(vitals, age, dice),
         known=known,
         medicines=medicines,
         allergies=allergies,
         onset_hours=min(early + (late - early) * onset * onset, age * 365 * 24),
-        by_ambulance=dice.roll() < stage.ambulance,
+        by_ambulance=dice.roll() < _ambulance_chance(stage, age, vitals, findings, histories),
         side=dice.pick(("left", "right")),
         ethnicity=_ETHNICITIES.draw(dice),
         insurance="Medicare" if age >= 65 else insurance,

@@ -1,24 +1,59 @@
-"""Putting a patient's facts into words, in the voices that triage notes really have."""
+"""Triage notes, in the voices that they really have: from shorthand to a paragraph of prose."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from medtriage_env.clinic.catalog import CATALOG
+import tomli
+
+from medtriage_env.clinic.catalog import CATALOG, DATA
 from medtriage_env.clinic.esi import marked
 from medtriage_env.clinic.patient import Patient
-from medtriage_env.core.dice import Dice, Weighted
+from medtriage_env.clinic.schema import Stage
+from medtriage_env.clinic.stories import CHILD, ELDER
+from medtriage_env.clinic.teller import (
+    PRONOUNS,
+    Style,
+    Teller,
+    age_in_words,
+    capital,
+    duration,
+    listed,
+    must_be_noted,
+    of_kind,
+)
 
-Style = Literal["chart", "short", "plain", "quote"]
+__all__ = [
+    "Note", "Style", "Teller", "age_in_words", "capital", "duration", "listed", "must_be_noted",
+    "write_note",
+]  # fmt: skip
 
-CHILD, ELDER = 16, 70
-_NEW_WORDING = 0.3
-"""On the test split, the share of findings put in words that training never shows."""
-_PRONOUNS = {"female": ("she", "her", "her"), "male": ("he", "his", "him")}
-_PARENTS = ("Mother", "Mom", "Father", "Dad", "Grandmother")
-_COMPANIONS = ("Family", "A friend", "A neighbor", "A relative", "A bystander")
-_SPEAKS_FROM_GCS, _SPEAKS_FROM_AGE = 14, 10
-_ALWAYS_NOTED = frozenset({"ill_appearing", "unvaccinated", "head_strike", "reported_fever"})
+_PARENTS = ("mother", "mother", "mother", "mom", "mom", "father", "dad", "grandmother")
+_COMPANIONS = {
+    "female": ("husband", "husband", "partner", "friend", "sister", "brother", "neighbor"),
+    "male": ("wife", "wife", "partner", "friend", "sister", "brother", "neighbor"),
+}
+_YOUNG_COMPANIONS = ("friend", "mother", "father", "sister", "roommate", "boyfriend", "girlfriend")
+_OLD_COMPANIONS = ("daughter", "son", "daughter", "niece", "neighbor", "caregiver")
+_SETTLED = 26
+_NOUNS = {
+    "female": (
+        ("infant", "baby girl"),
+        ("girl", "child", "female"),
+        ("woman", "woman", "female"),
+    ),
+    "male": (("infant", "baby boy"), ("boy", "child", "male"), ("man", "man", "male")),
+}
+_IN_DANGER = frozenset(
+    {"hypotension", "hypoxia", "bradypnea", "marked_tachypnea", "marked_bradycardia", "no_pulse"}
+)
+# How people say a length of time, up to each number of hours.
+_ROUGHLY = (
+    (0.2, "a few minutes"), (0.4, ""), (0.7, "half an hour"), (1.4, "an hour"),
+    (2.6, "two hours"), (6, "a few hours"), (10, "several hours"), (19, ""), (32, "a day"),
+    (60, "two days"), (84, "three days"), (140, "several days"), (210, "a week"), (290, ""),
+    (400, "two weeks"), (600, "a few weeks"), (900, "a month"),
+)  # fmt: skip
 
 
 class Note(NamedTuple):
@@ -26,201 +61,322 @@ class Note(NamedTuple):
     history: str
 
 
-@cache
-def _phrases(finding: str, style: Style) -> tuple[str, ...]:
-    entry = CATALOG.findings[finding]
-    clinical = (entry.name, *entry.chart)
-    return clinical if style == "chart" else getattr(entry, style) or clinical
+class Remark(NamedTuple):
+    name: str
+    chance: float
+    given: frozenset[str]
+    unless: frozenset[str]
+    ages: tuple[float, float]
+    say: list[str]
 
 
-def listed(phrases: Sequence[str], last: str = "and") -> str:
-    return f"{', '.join(phrases[:-1])} {last} {phrases[-1]}" if phrases[1:] else phrases[0]
-
-
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
-def age_in_words(age: float) -> str:
-    """Such as "12-day-old", "7-month-old" or "54-year-old"."""
-    days = round(age * 365)
-    if days < 60:
-        return f"{days}-day-old"
-    return f"{int(age * 12 + 0.02)}-month-old" if age < 3 else f"{int(age)}-year-old"
-
-
-def duration(hours: float) -> str:
-    if hours < 1.5:
-        return f"{max(5, 5 * round(hours * 12))} minutes"
-    if hours < 36:
-        return f"{round(hours)} hours"
-    return f"{round(hours / 24)} days" if hours < 24 * 20 else f"{round(hours / 168)} weeks"
+class Phrases(NamedTuple):
+    forms: dict[str, list[str]]
+    histories: dict[str, str]
+    remarks: dict[str, list[Remark]]
 
 
 @cache
-def must_be_noted() -> frozenset[str]:
-    """Findings that can decide a level in any illness, so no note leaves them out."""
-    deciding = marked("life_threat", "high_risk", "altered", "distress") | _ALWAYS_NOTED
-    return frozenset(key for key, implied in CATALOG.implied.items() if implied & deciding)
+def phrases() -> Phrases:
+    tables = tomli.loads((DATA / "phrases.toml").read_text(encoding="utf-8"))
+    remarks = {
+        topic: [
+            Remark(
+                f"{topic} {place}",
+                row["chance"],
+                frozenset(row.get("given", ())),
+                frozenset(row.get("unless", ())),
+                row.get("ages", (0, 120)),
+                row["say"],
+            )
+            for place, row in enumerate(rows)
+        ]
+        for topic, rows in tables["remarks"].items()
+    }
+    return Phrases(tables["forms"], tables["histories"], remarks)
 
 
-class Teller:
-    """Words for one patient. Each has its own dice, so a telling never changes a fact."""
+@cache
+def _marks(finding: str) -> frozenset[str]:
+    """What a finding tells a remark: itself, broader ones, its region, and whether it is grave."""
+    implied = CATALOG.implied[finding]
+    grave = "ill_appearing" in implied or implied & marked("life_threat", "altered", "distress")
+    return implied | {CATALOG.findings[finding].region, *(["unwell"] if grave else ())}
 
-    __slots__ = ("dice", "patient")
 
-    def __init__(self, patient: Patient, telling: str | int = 0) -> None:
-        self.patient = patient
-        self.dice = patient.dice.fork(f"words {telling}")
+@cache
+def _stage_marks(stage: Stage) -> frozenset[str]:
+    return frozenset({*stage.vitals, *(() if _IN_DANGER.isdisjoint(stage.vitals) else ["unwell"])})
 
-    @property
-    def speaks(self) -> bool:
+
+class _Writer(Teller):
+    """The sentences of one note. Only the GCS among the vitals bears on its words."""
+
+    __slots__ = ("_fields", "_forms", "_story", "complete", "seen", "told")
+
+    def __init__(self, patient: Patient, telling: int, complete: bool) -> None:
+        super().__init__(patient, telling)
+        self.complete, self._forms, self._story = complete, phrases().forms, self.fitting_story()
+        self._fields = {**PRONOUNS[patient.sex], "side": patient.side, "who": self._companion()}
+
+    def _companion(self) -> str:
         patient = self.patient
+        if self._story and self._story.companion:
+            return self._story.companion
+        age, sex = patient.as_drawn or (patient.age, patient.sex)
+        if patient.age < CHILD:
+            return self.lots.pick("who", _PARENTS)
+        if min(age, patient.age + 10) >= ELDER:
+            return self.lots.pick("who", _OLD_COMPANIONS)
+        young = max(age, patient.age - 30) < _SETTLED
+        return self.lots.pick("who", _YOUNG_COMPANIONS if young else _COMPANIONS[sex])
+
+    def gather(self, thoroughness: float) -> None:
+        noted, signs = self.noted(1 if self.complete else thoroughness), of_kind("sign")
+        self.told = [key for key in noted if key not in signs]
+        self.seen = [key for key in noted if key in signs]
+
+    def sometimes(self, name: str, chance: float) -> bool:
+        return self.lots.roll(name) < chance
+
+    def clause(self, form: str, about: str = "") -> str:
+        return self.lots.pick(form, self._forms[form]).format(about, **self._fields)
+
+    def line(self, form: str, about: str) -> str:
+        """A sentence in one of the named forms, or nothing if it would be about nothing."""
+        return about and capital(self.clause(form, about))
+
+    def on(self, form: str, findings: list[str], style: Style = "chart") -> str:
+        return self.line(form, listed(self.say_all(findings, style))) if findings else ""
+
+    def signs(self) -> str:
+        if self.sometimes("glance", 0.5):
+            return self.on("at_a_glance", self.seen, "plain")
+        return self.on("you_see", self.seen)
+
+    def circumstance(self, prose: bool = False) -> str:
+        story = self._story
         return (
-            patient.age >= _SPEAKS_FROM_AGE
-            and patient.vitals["gcs_score"] >= _SPEAKS_FROM_GCS
-            and patient.facts.isdisjoint(marked("life_threat", "altered"))
+            capital((story.sentence if prose else story.text).format(**self._fields))
+            if story
+            else ""
         )
 
-    def say(self, finding: str, style: Style = "chart") -> str:
-        phrases = _phrases(finding, style)
-        if self.patient.new_wordings and style != "quote" and self.dice.roll() < _NEW_WORDING:
-            phrases = CATALOG.findings[finding].unseen or phrases
-        return self.dice.pick(phrases).replace("{side}", self.patient.side)
+    def when(self, spoken: bool = False) -> str:
+        patient, hours = self.patient, self.patient.onset_hours
+        length = duration(hours)
+        if spoken or self.sometimes("roughly", 0.5):
+            length = next((words for most, words in _ROUGHLY if hours < most), "") or length
+        event = patient.complaint in of_kind("event")
+        if spoken:
+            return self.line(
+                "i_happened" if event or "injury" in patient.facts else "i_began", length
+            )
+        form = "happened" if "injury" in patient.facts else "dates_back" if event else "began"
+        return self.line(form, length)
 
-    def say_all(self, findings: Sequence[str], style: Style = "chart") -> list[str]:
-        return [self.say(finding, style) for finding in findings]
-
-    def story(self) -> str:
-        """A sentence of circumstance, or nothing."""
-        patient, stage = self.patient, self.patient.stage
-        stories = stage.child_stories if patient.age < CHILD else stage.stories
-        stories = stage.elder_stories or stories if patient.age >= ELDER else stories
-        he, his, him = _PRONOUNS[patient.sex]
-        story = self.dice.pick(stories or ("",))
-        return capital(story.format(he=he, his=his, him=him, side=patient.side))
-
-    def onset(self) -> str:
-        forms = ("Began {} ago.", "Started about {} ago.", "Onset {} ago.", "It has been {}.")
-        return self.dice.pick(forms).format(duration(self.patient.onset_hours))
-
-    def belief(self) -> str:
-        forms = ("Thinks it is {}.", "Wonders if it is {}.", "Puts it down to {}.")
-        return self.dice.pick(forms).format(self.patient.belief) if self.patient.belief else ""
-
-    def denials(self, most: int) -> list[str]:
-        """Pertinent negatives that are true of this patient."""
-        patient, findings = self.patient, CATALOG.findings
-        absent = [
-            key
-            for key in patient.stage.denies
-            if key not in patient.facts
-            and findings[key].ages[0] <= patient.age <= findings[key].ages[1]
-            and findings[key].sex in (None, patient.sex)
-        ]
-        return [findings[key].name for key in self.dice.shuffled(absent)[:most]]
-
-    def noted(self, thoroughness: float) -> list[str]:
-        """What is written beside the complaint: all that decides, and a share of the rest."""
-        patient, findings, roll = self.patient, CATALOG.findings, self.dice.roll
-        sure, cues = must_be_noted(), patient.stage.cues
-        at_the_desk = [key for key in patient.findings[1:] if findings[key].kind != "result"]
-        return self.dice.shuffled(
-            [key for key in at_the_desk if roll() < thoroughness or key in cues or key in sure]
-        )
-
-    def report(self, findings: Sequence[str], told_by: str, style: Style) -> list[str]:
-        """Sentences on what was told, and then on what was seen."""
-        kinds = CATALOG.findings
-        told = self.say_all([key for key in findings if kinds[key].kind != "sign"], style)
-        seen = self.say_all([key for key in findings if kinds[key].kind == "sign"])
-        lead = self.dice.pick(("On exam:", "Noted:", "At the desk:", "Exam shows"))
+    def quoted(self, findings: list[str]) -> list[str]:
+        links, pick = self._forms["links"], self.lots.pick
         return [
-            f"{told_by} {listed(told)}." if told else "",
-            f"{lead} {', '.join(seen)}." if seen else "",
+            capital((pick(f"link {key}", links) if place else "{}.").format(self.say(key, "quote")))
+            for place, key in enumerate(findings)
         ]
 
-    def denial(self, most: int) -> str:
-        absent = self.denials(most)
-        return f"{'Denies' if self.speaks else 'No'} {listed(absent, 'or')}." if absent else ""
+    def negatives(self, told_form: str) -> list[str]:
+        told, seen = self.denied(self.lots.pick("denials", (0, 0, 1, 2, 2, 3)))
+        return [self.line(told_form, told), self.line("not_seen", seen)]
+
+    def person(self) -> str:
+        """Such as "an 8-year-old girl". A worked-up chart leaves the age to its first line."""
+        patient = self.patient
+        nouns = _NOUNS[patient.sex][(patient.age >= 1) + (patient.age >= 18)]
+        aged = f"{age_in_words(patient.age)} {self.lots.pick('noun', nouns)}"
+        words = nouns[0] if self.complete else aged
+        return f"an {words}" if words.startswith(("8", "11-", "18-", "i")) else f"a {words}"
+
+    def past(self) -> str:
+        """A worked-up chart has none, since a known condition can name the diagnosis."""
+        patient, named = self.patient, phrases().histories
+        if self.complete or not self.sometimes("past", 0.5):
+            return ""
+        if not patient.known and not patient.medicines:
+            return capital(self.clause("no_past"))
+        known = named.keys() & patient.histories
+        return self.line("past", named[min(known, key=self.lots.place)]) if known else ""
+
+    def remarks(self, topic: str) -> list[str]:
+        patient, lots = self.patient, self.lots
+        due = [
+            remark for remark in phrases().remarks[topic] if lots.roll(remark.name) < remark.chance
+        ]
+        if not due:
+            return []
+        marks = {"speaks" * self.speaks, "alert" * (patient.vitals["gcs_score"] == 15)}
+        marks.update(patient.histories, _stage_marks(patient.stage), *map(_marks, patient.findings))
+        return [
+            capital(lots.pick(name, say).format(**self._fields))
+            for name, _, given, unless, ages, say in due
+            if ages[0] <= patient.age <= ages[1]
+            and marks.isdisjoint(unless)
+            and not (given and marks.isdisjoint(given))
+        ]
 
 
-def _shorthand(teller: Teller, noted: list[str]) -> tuple[str, list[str]]:
-    patient = teller.patient
-    complaint = teller.say(patient.complaint, "short")
-    items = [f"x {duration(patient.onset_hours)}", *teller.say_all(noted, "short")]
-    return complaint, [", ".join(items) + "."]
+Parts = tuple[str, list[str]]
 
 
-def _nurse(teller: Teller, noted: list[str]) -> tuple[str, list[str]]:
-    dice = teller.dice
-    told_by = dice.pick(("Reports", "Also reports", "Pt c/o", "Presents with", "Describes"))
-    return capital(teller.say(teller.patient.complaint)), [
-        teller.story(),
-        teller.onset(),
-        *teller.report(noted, told_by if teller.speaks else "History of", "chart"),
-        teller.denial(dice.whole(0, 3)),
+def _shorthand(writer: _Writer) -> Parts:
+    writer.gather(0.2)
+    patient = writer.patient
+    complaint = writer.say(patient.complaint, "short")
+    items = writer.say_all(writer.told + writer.seen, "short")
+    if writer.complete or writer.sometimes("onset", 0.6):
+        items.insert(0, f"x {duration(patient.onset_hours)}")
+    if not writer.complete and len(items) < 3 and writer.sometimes("one line", 0.5):
+        complaint, items = ", ".join([complaint, *items]).replace(", x ", " x "), []
+    shouted = writer.sometimes("capitals", 0.2)
+    return complaint.upper() if shouted else complaint, [", ".join(items) + "."] if items else []
+
+
+def _nurse(writer: _Writer) -> Parts:
+    writer.gather(0.6)
+    return capital(writer.say(writer.patient.complaint)), [
+        writer.circumstance(),
+        writer.onset(),
+        writer.on("nurse_reports" if writer.speaks else "history_of", writer.told),
+        writer.on("noted", writer.seen),
+        writer.denial(writer.lots.pick("denials", (0, 1, 2, 3))),
     ]
 
 
-def _own_words(teller: Teller, noted: list[str]) -> tuple[str, list[str]]:
-    findings, complaint = CATALOG.findings, teller.patient.complaint
-    quoted = [key for key in noted if findings[key].quote]
-    speech = " ".join([f"{capital(clause)}." for clause in teller.say_all(quoted, "quote")])
-    lead = capital(teller.say(complaint, "quote"))
-    return f'"{lead}"' if findings[complaint].quote else lead, [
-        teller.story(),
-        f'{teller.dice.pick(("Says", "States", "Tells you"))}: "{speech}"' if speech else "",
-        teller.onset(),
-        *teller.report([key for key in noted if key not in quoted], "Mentions", "plain"),
-        teller.denial(teller.dice.whole(0, 2)),
+def _paramedic(writer: _Writer) -> Parts:
+    writer.gather(0.5)
+    return capital(writer.say(writer.patient.complaint)), [
+        writer.clause("handover"),
+        writer.circumstance(),
+        writer.onset(),
+        writer.on("crew_reports", writer.told),
+        writer.on("noted", writer.seen),
+        *writer.remarks("crew"),
     ]
 
 
-def _companion(teller: Teller, noted: list[str]) -> tuple[str, list[str]]:
-    patient, dice = teller.patient, teller.dice
-    who = dice.pick(_PARENTS if patient.age < CHILD else _COMPANIONS)
-    return capital(teller.say(patient.complaint, "plain")), [
-        teller.story(),
-        teller.onset(),
-        *teller.report(noted, f"{who} {dice.pick(('reports', 'describes', 'tells of'))}", "plain"),
-        teller.denial(dice.whole(0, 2)),
+def _quotable(findings: list[str]) -> tuple[list[str], list[str]]:
+    """Those that the patient has words for, and the rest."""
+    entries = CATALOG.findings
+    return [k for k in findings if entries[k].quote], [k for k in findings if not entries[k].quote]
+
+
+def _in_quotes(sentences: list[str]) -> str:
+    speech = " ".join(filter(None, sentences))
+    return speech and f'"{speech}"'
+
+
+def _opening_words(writer: _Writer) -> str:
+    complaint = writer.patient.complaint
+    if CATALOG.findings[complaint].quote:
+        return f'"{capital(writer.say(complaint, "quote"))}"'
+    return capital(writer.say(complaint, "plain"))
+
+
+def _own_words(writer: _Writer) -> Parts:
+    writer.gather(0.7)
+    quoted, rest = _quotable(writer.told)
+    return _opening_words(writer), [
+        writer.circumstance(),
+        writer.line("says", _in_quotes(writer.quoted(quoted))),
+        writer.onset(),
+        writer.on("nurse_reports", rest, "plain"),
+        writer.on("noted", writer.seen),
+        writer.denial(writer.lots.pick("denials", (0, 1, 2))),
     ]
 
 
-def _paramedic(teller: Teller, noted: list[str]) -> tuple[str, list[str]]:
-    dice = teller.dice
-    lead = dice.pick(
-        ("Arrives by ambulance.", "Brought in by EMS.", "Paramedic handover.", "BIBA.")
+def _monologue(writer: _Writer) -> Parts:
+    writer.gather(0.85)
+    complaint = writer.patient.complaint
+    quoted, rest = _quotable([complaint, *writer.told])
+    said, (told, _) = writer.quoted(quoted), writer.denied(writer.lots.pick("denials", (0, 1, 2)))
+    speech = [
+        writer.clause("i_open") * writer.sometimes("i_open", 0.6),
+        said.pop(0) if complaint in quoted else writer.on("i_came", [complaint], "plain"),
+        writer.when(spoken=True),
+        *said,
+        writer.line("we_deny", told),
+        writer.clause("i_close") * writer.sometimes("i_close", 0.5),
+    ]
+    return capital(writer.say(complaint, "plain")), [
+        _in_quotes(speech),
+        writer.circumstance(prose=True),
+        writer.on("tells", [key for key in rest if key != complaint], "plain"),
+        writer.signs(),
+        *writer.remarks("look"),
+    ]
+
+
+def _companion(writer: _Writer) -> Parts:
+    writer.gather(0.7)
+    complaint, (told, _) = (
+        writer.patient.complaint,
+        writer.denied(writer.lots.pick("denials", (0, 1, 2))),
     )
-    return capital(teller.say(teller.patient.complaint)), [
-        lead,
-        teller.story(),
-        teller.onset(),
-        *teller.report(
-            noted, dice.pick(("EMS reports", "Paramedics report", "Crew reports")), "chart"
-        ),
+    speech = [
+        writer.on("we_came", [complaint], "plain"),
+        writer.when(spoken=True),
+        writer.on("we_add", writer.told, "plain"),
+        writer.line("we_deny", told),
+    ]
+    return capital(writer.say(complaint)), [
+        writer.line("who_says", _in_quotes(speech)),
+        writer.circumstance(prose=True),
+        writer.signs(),
+        *writer.remarks("look"),
     ]
 
 
-Voice = Callable[[Teller, list[str]], tuple[str, list[str]]]
-_THOROUGHNESS: dict[Voice, float] = {
-    _shorthand: 0.25,
-    _nurse: 0.6,
-    _own_words: 0.7,
-    _companion: 0.6,
-    _paramedic: 0.5,
-}
-_SPEAKING = Weighted[Voice]([(_shorthand, 2), (_nurse, 4), (_own_words, 4)])
-_SPOKEN_FOR = Weighted[Voice]([(_shorthand, 1.5), (_nurse, 2), (_companion, 6)])
-_BY_AMBULANCE = Weighted[Voice]([(_shorthand, 1), (_nurse, 1), (_paramedic, 8)])
+def _prose(writer: _Writer) -> Parts:
+    writer.gather(0.7)
+    patient, speaks = writer.patient, writer.speaks
+    style: Style = "plain" if writer.sometimes("plain", 0.7) else "chart"
+    alone = speaks and patient.age >= CHILD
+    arrival = "by_ambulance" if patient.by_ambulance else "walks_in" if alone else "is_brought"
+    told = speaks and patient.complaint not in of_kind("sign")
+    reason = writer.clause(
+        "reason" if told else "reason_seen", writer.say(patient.complaint, style)
+    )
+    quoting = speaks and writer.sometimes("quoting", 0.5)
+    quoted, rest = _quotable(writer.told) if quoting else ([], writer.told)
+    complaint = _opening_words(writer) if quoting else capital(writer.say(patient.complaint))
+    return complaint, [
+        f"{capital(writer.clause(arrival, writer.person()))} {reason}.",
+        writer.when(),
+        writer.circumstance(prose=True),
+        writer.line("says", _in_quotes(writer.quoted(quoted))),
+        writer.on(
+            "tells" if speaks else "crew_reports" if patient.by_ambulance else "is_told",
+            rest,
+            style,
+        ),
+        *writer.negatives("denies" if speaks else "is_denied"),
+        writer.past(),
+        *(writer.remarks("crew") if patient.by_ambulance else ()),
+        writer.signs(),
+        *writer.remarks("look"),
+        *(() if writer.complete else writer.remarks("aside")),
+    ]
+
+
+Voice = Callable[[_Writer], Parts]
+# A voice keeps its place in all three, so that it stays when a what-if changes who can speak.
+_EITHER: tuple[Voice, ...] = (*[_shorthand] * 3, *[_prose] * 9, *[_nurse] * 2)
+_SPEAKING = (*_EITHER, _nurse, *[_own_words] * 2, *[_monologue] * 3)
+_SPOKEN_FOR = (*_EITHER, _nurse, *[_companion] * 5)
+_BY_AMBULANCE = (*_EITHER, *[_paramedic] * 6)
 
 
 def write_note(patient: Patient, telling: int = 0, complete: bool = False) -> Note:
     """The triage note. A `complete` one leaves out no symptom or sign."""
-    teller = Teller(patient, telling)
-    dice: Dice = teller.dice
-    voices = _BY_AMBULANCE if patient.by_ambulance else _SPEAKING if teller.speaks else _SPOKEN_FOR
-    voice = voices.draw(dice)
-    complaint, sentences = voice(teller, teller.noted(1 if complete else _THOROUGHNESS[voice]))
-    return Note(complaint, " ".join(filter(None, [*sentences, teller.belief()])))
+    writer = _Writer(patient, telling, complete)
+    voices = _BY_AMBULANCE if patient.by_ambulance else _SPEAKING if writer.speaks else _SPOKEN_FOR
+    complaint, sentences = writer.lots.pick("voice", voices)(writer)
+    return Note(complaint, " ".join(filter(None, [*sentences, writer.belief()])))

@@ -21,6 +21,16 @@ class Listed(NamedTuple):
     """For an allergy: a severe delayed reaction, such as Stevens-Johnson syndrome."""
 
 
+def takes(medicines: tuple[Listed, ...], drug_or_class: str) -> bool:
+    lineage = CATALOG.lineage
+    return any(drug_or_class in lineage[key] for line in medicines for key in line.ids)
+
+
+def finding_fits(finding: str, age: float, sex: Sex) -> bool:
+    entry = CATALOG.findings[finding]
+    return entry.ages[0] <= age <= entry.ages[1] and entry.sex in (None, sex)
+
+
 @dataclass(slots=True)
 class Patient:
     """Never changed in place: `dataclasses.replace` makes another, and derives its facts anew."""
@@ -51,6 +61,8 @@ class Patient:
     language: str | None = None
     new_wordings: bool = False
     """Notes may use the wordings that only the test split has."""
+    as_drawn: tuple[float, Sex] | None = None
+    """The age and sex before a what-if changed them, which keep the note's other words the same."""
     histories: frozenset[str] = field(init=False)
     vital_findings: list[str] = field(init=False)
     facts: frozenset[str] = field(init=False)
@@ -77,8 +89,7 @@ class Patient:
         return {**self.vitals, **dict.fromkeys(self.untaken)}
 
     def takes(self, drug_or_class: str) -> bool:
-        lineage = CATALOG.lineage
-        return any(drug_or_class in lineage[key] for line in self.medicines for key in line.ids)
+        return takes(self.medicines, drug_or_class)
 
     def with_family(self, findings: list[str]) -> frozenset[str]:
         """What an answer may call these findings: themselves, broader ones, and true finer ones."""

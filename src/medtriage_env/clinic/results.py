@@ -1,16 +1,27 @@
 """What a test shows in a patient. The same test always shows the same."""
 
 from collections.abc import Iterable
-from functools import cache
-from itertools import islice
+from functools import cache, lru_cache
+from math import inf
 from typing import TypedDict
 
+from medtriage_env.clinic.background import ADULT
 from medtriage_env.clinic.catalog import CATALOG
-from medtriage_env.clinic.notes import Teller, capital
+from medtriage_env.clinic.laboratory import Laboratory, normal_range
 from medtriage_env.clinic.patient import Patient
-from medtriage_env.clinic.schema import Analyte
+from medtriage_env.clinic.teller import Teller, capital
 
 INCIDENTAL, INCIDENTAL_FROM_AGE = 0.15, 40
+VISIT_MINUTES = 600
+"""A test that takes longer, such as a culture, is not back while the patient is here."""
+RHYTHMS = frozenset(
+    {
+        "av_dissociation", "flat_rhythm", "heart_block", "irregular_rhythm_ecg",
+        "narrow_complex_tachycardia", "shockable_rhythm", "wide_complex_tachycardia",
+    }
+)  # fmt: skip
+_SINUS_BEATS = 220
+"""Less the age, this is about the fastest that the sinus node goes."""
 
 
 class Measurement(TypedDict):
@@ -22,15 +33,6 @@ class Measurement(TypedDict):
 
 
 @cache
-def _analytes() -> dict[str, tuple[int, Analyte, str]]:
-    """Each analyte's place among a patient's rolls, and its reference range in words."""
-    return {
-        key: (place, entry, "{:g}-{:g}".format(*entry.normal))
-        for place, (key, entry) in enumerate(CATALOG.analytes.items())
-    }
-
-
-@cache
 def tests_showing(finding: str) -> tuple[str, ...]:
     """The tests that show a result, the cheapest first."""
     entry, tests = CATALOG.findings[finding], CATALOG.tests
@@ -38,55 +40,94 @@ def tests_showing(finding: str) -> tuple[str, ...]:
     return tuple(sorted(showing, key=lambda key: (not tests[key].analytes[1:], tests[key].dollars)))
 
 
+def is_found_today(finding: str) -> bool:
+    """It is no result, or one that some test gives within the visit."""
+    minutes = [CATALOG.tests[key].minutes for key in tests_showing(finding)]
+    return min(minutes, default=0) <= VISIT_MINUTES
+
+
 def workup(patient: Patient, tests: Iterable[str]) -> list[str]:
     """These tests, and one for each abnormal result that none of them would show."""
-    ordered = list(tests)
-    for finding in patient.findings:
-        showing = tests_showing(finding)
-        if showing and not any(key in ordered for key in showing):
-            ordered.append(showing[0])
+    ordered = set(tests)
+    for showing in map(tests_showing, patient.findings):
+        if showing and ordered.isdisjoint(showing):
+            ordered.add(showing[0])
     return sorted(ordered)
+
+
+@lru_cache(maxsize=4096)
+def _panel(test: str, age: float) -> list[tuple[str, str, str, str, float, float]]:
+    """Each analyte of a test: its id, name, unit, reference range and critical limits."""
+    return [
+        (
+            entry.id,
+            entry.name,
+            entry.unit,
+            "{:g}-{:g}".format(*normal_range(entry.id, age)),
+            entry.critical_below or -inf,
+            entry.critical_above or inf,
+        )
+        for entry in map(CATALOG.analytes.__getitem__, CATALOG.tests[test].analytes)
+    ]
 
 
 def measure(patient: Patient, tests: Iterable[str]) -> list[Measurement]:
     """The numbers that these tests give, each once."""
-    analytes, findings, implied = _analytes(), CATALOG.findings, CATALOG.implied
-    rolls = list(islice(iter(patient.dice.fork("labs").roll, None), len(analytes)))
-    abnormal = {}
-    for key in sorted(patient.findings, key=lambda key: len(implied[key])):
-        if findings[key].values:
-            abnormal[findings[key].analyte] = findings[key].values
-    measured = []
-    for key in dict.fromkeys([key for test in tests for key in CATALOG.tests[test].analytes]):
-        place, entry, reference = analytes[key]
-        low, high = abnormal.get(key) or entry.normal
-        roll = rolls[place]
-        if key in abnormal:  # Mild values are commoner than extreme ones.
-            roll = roll * roll if low > entry.normal[1] else 1 - roll * roll
-        value = round(low + (high - low) * roll, entry.decimals)
-        critical = (entry.critical_below is not None and value < entry.critical_below) or (
-            entry.critical_above is not None and value > entry.critical_above
-        )
-        measured.append(
-            Measurement(
-                name=entry.name,
-                value=value,
-                unit=entry.unit,
-                reference_range=reference,
-                critical=critical,
-            )
-        )
-    return measured
+    panel = [row for test in tests for row in _panel(test, min(patient.age, ADULT))]
+    if not panel:
+        return []
+    laboratory = Laboratory(patient)
+    return [
+        {
+            "name": name,
+            "value": (value := laboratory[key]),
+            "unit": unit,
+            "reference_range": reference,
+            "critical": not low <= value <= high,
+        }
+        for key, name, unit, reference, low, high in dict.fromkeys(panel)
+    ]
+
+
+def _rhythm(patient: Patient) -> str:
+    """The ECG's rhythm, where the illness has none of its own."""
+    pulse, facts = patient.vitals["heart_rate"], patient.facts
+    if not pulse:
+        return "organized electrical activity"
+    fibrillating = any(
+        "atrial_fibrillation" in line.ids and "paroxysmal" not in line.text.lower()
+        for line in patient.known
+    )
+    if fibrillating:
+        rhythm = "the known atrial fibrillation"
+    elif "irregular_pulse" in facts:
+        rhythm = "sinus rhythm with extra beats"
+    elif "tachycardia" in facts:
+        rhythm = "sinus tachycardia" if pulse < _SINUS_BEATS - patient.age else "a regular rhythm"
+    else:
+        rhythm = "sinus bradycardia" if "bradycardia" in facts else "sinus rhythm"
+    return f"{rhythm} at {pulse:g}"
+
+
+@cache
+def _shown_by(test: str) -> frozenset[str]:
+    return frozenset(key for key, entry in CATALOG.findings.items() if test in entry.tests)
 
 
 def report(patient: Patient, test: str) -> str | None:
     """The words that a test gives, or None if it gives only numbers."""
-    entry, findings = CATALOG.tests[test], CATALOG.findings
-    shown = [key for key in patient.findings if test in findings[key].tests]
+    entry = CATALOG.tests[test]
+    if entry.minutes > VISIT_MINUTES:
+        return f"{capital(entry.name)}: sent, with the result due tomorrow."
+    showable = _shown_by(test)
+    shown = [key for key in patient.findings if key in showable] if showable else []
     if not shown and not entry.normal:
         return None
     teller = Teller(patient, test)
-    remarks = teller.say_all(shown) or [teller.dice.pick(entry.normal).rstrip(".")]
-    if entry.incidental and patient.age >= INCIDENTAL_FROM_AGE and teller.dice.roll() < INCIDENTAL:
-        remarks.append(teller.dice.pick(entry.incidental).rstrip("."))
+    remarks, lots = teller.say_all(shown) or [teller.lots.pick("normal", entry.normal)], teller.lots
+    harmless = entry.incidental and not shown and patient.age >= INCIDENTAL_FROM_AGE
+    if harmless and lots.roll("incidental") < INCIDENTAL:
+        remarks.append(lots.pick("incidental", entry.incidental))
+    if entry.kind == "ecg" and RHYTHMS.isdisjoint(shown):
+        remarks.insert(0, _rhythm(patient))
     return f"{capital(entry.name)}: {'; '.join(remarks)}."

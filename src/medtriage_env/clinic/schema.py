@@ -81,6 +81,8 @@ class Finding(Named):
 class Analyte(Named):
     unit: str
     normal: Span
+    children: tuple[tuple[float, float, float], ...] = ()
+    """Where a child's normal range differs: under this age, from this value, to this."""
     decimals: int = 0
     critical_below: float | None = None
     critical_above: float | None = None
@@ -134,6 +136,9 @@ class Worsening(Entry):
 
 class Stage(Entry):
     """One severity of a condition. A key written on the condition is every stage's default."""
+
+    # Each is loaded once, so its identity can key a cache.
+    __eq__, __hash__ = object.__eq__, object.__hash__
 
     id: str
     label: str

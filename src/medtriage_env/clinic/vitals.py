@@ -1,7 +1,7 @@
-"""Vital signs: their limits by age, drawing them, and reading findings off them."""
+"""Vital signs: their limits and ordinary values by age, and the findings read off them."""
 
 from bisect import bisect
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from functools import cache
 from itertools import accumulate
 from statistics import NormalDist
@@ -10,8 +10,7 @@ from typing import NamedTuple
 import orjson
 
 from medtriage_env.clinic.catalog import DATA
-from medtriage_env.clinic.schema import Derangement, Stage
-from medtriage_env.core.dice import Dice, Weighted
+from medtriage_env.core.dice import Dice
 
 Vitals = dict[str, float]
 NAMES = (
@@ -28,6 +27,13 @@ LOW_OXYGEN = 92
 SEVERE_HYPERTENSION = 180
 SEVERE_PAIN = 7
 SLOW_BREATH = 9
+GROWN = 12
+"""From this age, a vital means what it does in an adult."""
+TYPICAL_ADULT = 40
+BY_AGE = ("heart_rate", "respiratory_rate", "bp_systolic")
+_PULSE_PRESSURE = (0.24, 0.62)
+"""The least and the most, as shares of the systolic pressure."""
+_HIGHEST_DIASTOLIC = 140
 
 
 class Limits(NamedTuple):
@@ -39,7 +45,7 @@ class Limits(NamedTuple):
     """Under this systolic pressure is hypotension."""
 
 
-_LIMITS = (
+_LIMITS: tuple[Limits, ...] = (
     Limits(180, 50, 90, 60),
     Limits(160, 40, 80, 70),
     Limits(160, 40, 70, 72),
@@ -48,36 +54,11 @@ _LIMITS = (
     Limits(100, 20, 55, 86),
     Limits(100, 20, 50, 90),
 )
-_ADULT = _LIMITS[-1]
+_LIMITS += (_LIMITS[-1],) * (len(BAND_EDGES) + 1 - len(_LIMITS))
 
 
 def limits(age: float) -> Limits:
-    return _LIMITS[min(bisect(BAND_EDGES, age), len(_LIMITS) - 1)]
-
-
-# The vital that a derangement sets, and its adult values from the mildest to the worst.
-_DERANGED: dict[Derangement, tuple[str, float, float]] = {
-    "fever": ("temperature", 38.0, 39.4),
-    "high_fever": ("temperature", 39.1, 40.4),
-    "hyperthermia": ("temperature", 40.3, 42.0),
-    "hypothermia": ("temperature", 34.8, 29.0),
-    "tachycardia": ("heart_rate", 102, 130),
-    "marked_tachycardia": ("heart_rate", 124, 160),
-    "extreme_tachycardia": ("heart_rate", 162, 210),
-    "bradycardia": ("heart_rate", 49, 42),
-    "marked_bradycardia": ("heart_rate", 38, 26),
-    "tachypnea": ("respiratory_rate", 22, 28),
-    "marked_tachypnea": ("respiratory_rate", 28, 42),
-    "bradypnea": ("respiratory_rate", 8, 4),
-    "high_pressure": ("bp_systolic", 150, 179),
-    "severe_hypertension": ("bp_systolic", 182, 235),
-    "soft_pressure": ("bp_systolic", 106, 92),
-    "hypotension": ("bp_systolic", 86, 58),
-    "low_oxygen": ("spo2", 93, 90),
-    "hypoxia": ("spo2", 87, 70),
-}
-_ORDER = {name: rank for rank, name in enumerate([*_DERANGED, "no_pulse"])}
-_PAIN_SCORES = (26, 1, 3, 4, 5, 8, 8, 10, 13, 7, 14)  # Percent of real adult visits at 0 to 10.
+    return _LIMITS[bisect(BAND_EDGES, age)]
 
 
 @cache
@@ -86,7 +67,8 @@ def _bands() -> list[dict[str, tuple[list[float], list[float]]]]:
     score = NormalDist().inv_cdf
 
     def edges(counts: list[int]) -> list[float]:
-        return [round(score(seen / sum(counts)), 6) for seen in accumulate(counts[:-1])]
+        total = sum(counts)
+        return [round(score(seen / total), 6) for seen in accumulate(counts[:-1])]
 
     return [
         {name: (values, edges(counts)) for name, (values, counts) in band.items()}
@@ -94,77 +76,56 @@ def _bands() -> list[dict[str, tuple[list[float], list[float]]]]:
     ]
 
 
-@cache
-def _pain(low: int, high: int) -> Weighted[int]:
-    """People rate one injury very differently, so some scores fall outside the usual range."""
-    return Weighted(
-        (
-            score,
-            share * (1 if low <= score <= high else 0.12 * (high > 0) * (score < low or high > 3)),
-        )
-        for score, share in enumerate(_PAIN_SCORES)
-    )
-
-
-def _for_age(name: str, adult: float, limit: Limits) -> float:
-    if name == "temperature":
-        return round(adult, 1)
-    if name == "respiratory_rate":
-        return 2 * round((adult + (limit.fast_breath - 20) * (adult > 20)) / 2)
-    if name == "heart_rate" and adult > 100:
-        return round(limit.fast_pulse + (adult - 100) * (1 if limit.fast_pulse == 100 else 0.7))
-    if name == "heart_rate":
-        return int(adult * limit.slow_pulse / _ADULT.slow_pulse)
-    return round(adult * limit.shock / _ADULT.shock if name == "bp_systolic" else adult)
-
-
-def draw_vitals(stage: Stage, age: float, histories: Collection[str], dice: Dice) -> Vitals:
-    """Ordinary values with their real correlations, and then the stage's derangements."""
+def ordinary(age: float, dice: Dice, pressure: float = 0) -> Vitals:
+    """Six vitals with their real correlations. `pressure` shifts that, in standard deviations."""
     normal = dice.normal
-    pulse, systolic = normal(), normal()
+    pulse, systolic = normal(), normal() + pressure
     scores = (
         pulse,
         systolic,
-        0.6 * systolic + 0.16 * pulse + 0.78 * normal(),
-        0.15 * pulse + 0.99 * normal(),
-        0.15 * pulse + 0.99 * normal(),
+        0.58 * systolic + 0.2 * pulse + 0.79 * normal(),
+        0.08 * pulse + 0.05 * systolic + normal(),
+        0.12 * pulse + normal(),
         -0.08 * pulse + normal(),
     )
     band = _bands()[bisect(BAND_EDGES, age)]
     vitals = {
         name: values[bisect(edges, score)]
-        for (name, (values, edges)), score in zip(band.items(), scores, strict=True)
+        for (name, (values, edges)), score in zip(band.items(), scores)  # noqa: B905
     }
-    if "home_oxygen" in histories:
-        vitals["spo2"] = 89 + vitals["spo2"] % 5
-    if "late_pregnancy" in histories or "postpartum" in histories:
-        set_systolic(vitals, min(vitals["bp_systolic"], 108 + vitals["bp_systolic"] % 28))
-    return derange(vitals, stage, age, dice)
+    set_systolic(vitals, vitals["bp_systolic"])
+    return vitals
 
 
 def set_systolic(vitals: Vitals, systolic: float) -> None:
     """Set the systolic pressure, and let the diastolic follow."""
     diastolic = vitals["bp_diastolic"] * (0.25 + 0.75 * systolic / (vitals["bp_systolic"] or 1))
-    vitals["bp_diastolic"] = round(max(0.33 * systolic, min(diastolic, 0.8 * systolic, 140)))
+    least, most = _PULSE_PRESSURE
+    diastolic = min(diastolic, (1 - least) * systolic, _HIGHEST_DIASTOLIC)
+    vitals["bp_diastolic"] = int(max((1 - most) * systolic, diastolic))
     vitals["bp_systolic"] = systolic
 
 
-def derange(before: Vitals, stage: Stage, age: float, dice: Dice) -> Vitals:
-    """The vitals at a stage. Those that it does not touch stay as they were."""
-    vitals, roll = dict(before), dice.roll
-    vitals["gcs_score"] = dice.whole(*stage.gcs)
-    vitals["pain_score"] = _pain(*stage.pain).draw(dice)
-    for derangement in sorted(stage.vitals, key=_ORDER.__getitem__):
-        happens, depth = roll() < stage.vitals[derangement], roll()
-        if happens and derangement == "no_pulse":
-            return vitals | dict.fromkeys(NAMES[:4], 0) | {"spo2": 0, "gcs_score": 3}
-        if happens:
-            name, mildest, worst = _DERANGED[derangement]
-            adult = mildest + (worst - mildest) * depth * (0.4 + 0.6 * depth)
-            vitals[name] = _for_age(name, adult, limits(age))
-    systolic, vitals["bp_systolic"] = vitals["bp_systolic"], before["bp_systolic"]
-    set_systolic(vitals, systolic)
-    return vitals
+@cache
+def _landmarks(name: str, band: int) -> tuple[float, ...]:
+    """Values that mean the same at every age: nothing, too low, usual, too high, extreme."""
+    limit, (values, edges) = _LIMITS[band], _bands()[band][name]
+    usual = values[bisect(edges, 0)]
+    if name == "bp_systolic":
+        return 0, limit.shock - 0.5, usual, 3 * usual
+    if name == "heart_rate":
+        return 0, limit.slow_pulse - 0.5, usual, limit.fast_pulse + 0.5, 260 + limit.fast_pulse / 4
+    return 0, SLOW_BREATH - 0.5, usual, limit.fast_breath + 0.5, limit.fast_breath + 90
+
+
+def at_age(name: str, value: float, age: float, new_age: float) -> float:
+    """The value that means at `new_age` what this one does at `age`."""
+    if min(age, new_age) >= GROWN or name not in BY_AGE:
+        return round(value)
+    old, new = (_landmarks(name, bisect(BAND_EDGES, years)) for years in (age, new_age))
+    upper = bisect(old, value, hi=len(old) - 1)
+    along = (value - old[upper - 1]) / (old[upper] - old[upper - 1])
+    return round(new[upper - 1] + along * (new[upper] - new[upper - 1]))
 
 
 def findings_of(vitals: Mapping[str, float | None], age: float) -> list[str]:

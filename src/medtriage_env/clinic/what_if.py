@@ -6,8 +6,16 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from medtriage_env.clinic import reading
-from medtriage_env.clinic.background import fits, weight_at
+from medtriage_env.clinic.background import (
+    ADULT,
+    fits,
+    known_lines,
+    medicine_lines,
+    reasons_for,
+    weight_of,
+)
 from medtriage_env.clinic.catalog import CATALOG
+from medtriage_env.clinic.formulary import rules
 from medtriage_env.clinic.generator import (
     baseline_findings,
     finding_fits,
@@ -17,12 +25,13 @@ from medtriage_env.clinic.generator import (
 )
 from medtriage_env.clinic.patient import PREGNANCIES, Listed, Patient
 from medtriage_env.clinic.schema import Condition, Sex, Stage
-from medtriage_env.clinic.vitals import draw_vitals, limits, set_systolic
+from medtriage_env.clinic.vitals import BY_AGE, GROWN, at_age, set_systolic
 from medtriage_env.core.errors import BadRequest, unknown
 from medtriage_env.core.fields import AnyCase, NotBoolean
 from medtriage_env.core.types import Options
 
-ADULT = 18
+_LEAST_GAP = 10
+"""Between the systolic and the diastolic pressure."""
 _Line = Annotated[str, Field(min_length=1, max_length=200)]
 _Lines = Annotated[
     list[_Line], Field(max_length=50), BeforeValidator(lambda v: [v] if isinstance(v, str) else v)
@@ -82,39 +91,64 @@ def can_have(stage: Stage, age: float, sex: Sex) -> bool:
     return min(young / 2, ADULT) <= age <= oldest and suits(stage, age, sex)
 
 
-def _moved(patient: Patient, age: float, sex: Sex) -> dict[str, Any]:
-    """What follows from a new age or sex: only what could not stay as it was."""
-    histories = CATALOG.histories
-    known = tuple(line for line in patient.known if fits(histories[line.ids[0]], age, sex))
-    lost = [histories[line.ids[0]] for line in patient.known if line not in known]
-    stopped = {drug for history in lost for group in history.medicines for drug in group}
-    changes: dict[str, Any] = {
-        "age": age,
-        "sex": sex,
-        "known": known,
-        "medicines": tuple(line for line in patient.medicines if line.ids[0] not in stopped),
-    }
-    if age != patient.age and min(age, patient.age) < ADULT:
-        changes["weight_kg"] = weight_at(age, sex, 0)
-        changes["onset_hours"] = min(patient.onset_hours, age * 365 * 24)
-    if limits(age) != limits(patient.age):
-        ids = [line.ids[0] for line in known]
-        changes["vitals"] = draw_vitals(patient.stage, age, ids, patient.dice.fork("vitals"))
-        changes["untaken"] = frozenset(unobtainable(changes["vitals"], age))
-    return changes
+def _recharted(line: Listed, ways: tuple[Listed, ...]) -> Listed:
+    return line if line in ways or not PREGNANCIES.isdisjoint(line.ids) else ways[0]
+
+
+def _moved(patient: Patient, age: float, sex: Sex) -> Patient:
+    """The patient at a new age or sex. Only what could not stay as it was changes."""
+    known = tuple(
+        _recharted(line, known_lines(line.ids[0], age >= ADULT))
+        for line in patient.known
+        if fits(CATALOG.histories[line.ids[0]], age, sex)
+    )
+    histories = {line.ids[0] for line in known}
+    medicines = tuple(
+        _recharted(line, medicine_lines(drug, age >= GROWN))
+        for line in patient.medicines
+        for drug, reasons in [(line.ids[0], reasons_for(line.ids[0]))]
+        if age >= min(patient.age, rules(drug).min_age)
+        and (patient.histories.isdisjoint(reasons) or not histories.isdisjoint(reasons))
+    )
+    vitals = dict(patient.vitals)
+    for name in BY_AGE:
+        value = at_age(name, vitals[name], patient.age, age)
+        if name == "bp_systolic" and value != vitals[name]:
+            set_systolic(vitals, value)
+        vitals[name] = value
+    regrown = age != patient.age and min(age, patient.age) < ADULT
+    untaken = patient.untaken.difference(unobtainable(vitals, patient.age))
+    findings = tuple(key for key in patient.findings if finding_fits(key, age, sex))
+    moved = replace(
+        patient,
+        age=age,
+        sex=sex,
+        as_drawn=(patient.age, patient.sex),
+        weight_kg=weight_of(age, sex, histories, 0) if regrown else patient.weight_kg,
+        complaint=findings[0],
+        findings=findings,
+        vitals=vitals,
+        untaken=untaken.union(unobtainable(vitals, age)),
+        medicines=medicines,
+        onset_hours=min(patient.onset_hours, age * 365 * 24),
+    )
+    return with_known(moved, known)
 
 
 def _with_vitals(patient: Patient, changes: VitalChanges) -> Patient:
+    """Where one pressure is given, the other moves only if it must."""
     given = changes.model_dump(exclude_unset=True)
     values = {name: value for name, value in given.items() if value is not None}
     vitals = dict(patient.vitals)
-    if values.get("bp_systolic", 999) <= vitals["bp_diastolic"] + 10:
-        set_systolic(vitals, values["bp_systolic"])
-    vitals |= values
-    if vitals["bp_diastolic"] >= vitals["bp_systolic"] > 0:
-        raise BadRequest(f"bp_diastolic must be under bp_systolic ({vitals['bp_systolic']}).")
+    systolic, diastolic = values.get("bp_systolic"), values.get("bp_diastolic")
+    if systolic is not None and diastolic is not None and diastolic >= max(systolic, 1):
+        raise BadRequest(f"bp_diastolic must be under bp_systolic ({systolic}).")
+    if systolic is not None and not 0 < vitals["bp_diastolic"] < systolic - _LEAST_GAP:
+        set_systolic(vitals, systolic)
+    if diastolic and vitals["bp_systolic"] <= diastolic + _LEAST_GAP:
+        vitals["bp_systolic"] = diastolic + 3 * _LEAST_GAP
     untaken = patient.untaken.union(given).difference(values)
-    return replace(patient, vitals=vitals, untaken=untaken)
+    return replace(patient, vitals=vitals | values, untaken=untaken)
 
 
 def _lines(texts: list[str], read: Any) -> tuple[Listed, ...]:
@@ -124,7 +158,8 @@ def _lines(texts: list[str], read: Any) -> tuple[Listed, ...]:
 def with_known(patient: Patient, known: tuple[Listed, ...]) -> Patient:
     """The patient with these known conditions, and the results that go with them."""
     histories = {key for line in known for key in line.ids}
-    outdated = set(baseline_findings(patient.histories)).difference(patient.stage.findings)
+    stage = patient.stage
+    outdated = set(baseline_findings(patient.histories)).difference(stage.findings, stage.cues)
     findings = [key for key in patient.findings if key not in outdated]
     findings = list(dict.fromkeys(findings + baseline_findings(histories)))
     return replace(patient, known=known, findings=tuple(findings))
@@ -133,24 +168,22 @@ def with_known(patient: Patient, known: tuple[Listed, ...]) -> Patient:
 def alter(patient: Patient, changes: PatientChanges) -> Patient | None:
     """The patient with these facts changed, or None if no such person can have the illness."""
     age = patient.age if changes.age is None else whole_age(changes.age)
-    sex, stage, known = changes.sex or patient.sex, patient.stage, patient.known
+    sex, stage = changes.sex or patient.sex, patient.stage
     if (age, sex) != (patient.age, patient.sex):
         if not can_have(stage, age, sex):
             return None
-        moved = _moved(patient, age, sex)
-        known = moved.pop("known")
-        kept = tuple(key for key in patient.findings if finding_fits(key, age, sex))
-        patient = replace(patient, **moved, complaint=kept[0], findings=kept)
+        patient = _moved(patient, age, sex)
     if changes.known_conditions is not None:
         given = _lines(changes.known_conditions, reading.read_known)
         named = {key for line in given for key in line.ids}
-        if named & PREGNANCIES and not (sex == "female" and 10 <= age <= 60):
+        barren = not (sex == "female" and 10 <= age <= 60)
+        if (named & PREGNANCIES and barren) or not named.isdisjoint(stage.without):
             return None
         # An illness of pregnancy keeps its pregnancy, and any other its needed history.
-        needed = [line for line in known if stage.history.get(line.ids[0]) == 1]
+        needed = [line for line in patient.known if stage.history.get(line.ids[0]) == 1]
         covered = named | PREGNANCIES if named & PREGNANCIES else named
-        known = (*given, *[line for line in needed if line.ids[0] not in covered])
-    patient = with_known(patient, known)
+        kept = [line for line in needed if line.ids[0] not in covered]
+        patient = with_known(patient, (*given, *kept))
     if changes.current_medications is not None:
         patient = replace(
             patient, medicines=_lines(changes.current_medications, reading.read_medicine)
