@@ -1,5 +1,6 @@
 """`ed-shift`: eight hours in charge of a waiting room, with too few beds."""
 
+from copy import copy
 from functools import cache
 from typing import Any
 
@@ -49,7 +50,7 @@ def instruction(beds: int) -> str:
         "from delay low. Each minute that a patient waits for a bed does harm, by their true "
         f"Emergency Severity Index level in that minute: {_HARMS} for levels 1 to 5. "
         f"{ESI_IN_BRIEF}\n"
-        "Some who look well are not, and some worsen as they wait. You see a collapse at once, "
+        "Some who look well are not, and some worsen as they wait. You see a collapse or a fight for breath at once, "
         "and any other change only if you look. Some give up and leave. Whoever leaves or never "
         f"gets a bed counts as waiting until minute {HORIZON}.\n"
         f"- assess ({MINUTES['assess']} minutes): a patient's story, findings, vitals and history\n"
@@ -79,6 +80,13 @@ class Shift(Episode[ShiftAction]):
         self._events = [_arrives(row) for row in self._board.values()]
         self._roll_call = False
         self._counts = {"assessments": 0, "reassessments": 0, "passed_over": 0}
+
+    def __copy__(self) -> "Shift":
+        """`Env.score_of` tries an action on a copy, which needs a room of its own."""
+        twin = Shift.__new__(Shift)
+        vars(twin).update(vars(self), _room=copy(self._room))
+        vars(twin._room).update({name: copy(value) for name, value in vars(self._room).items()})
+        return twin
 
     def view(self, steps: int, acted: bool) -> dict[str, Any]:
         return {
@@ -165,7 +173,7 @@ class Shift(Episode[ShiftAction]):
             if before < at <= room.now and each.number in board:
                 alarm = looks.alarm(each.phase(at).patient)
                 board[each.number] = board[each.number].model_copy(update={"alarm": alarm})
-                events.append(f"Patient {each.number} collapses: {alarm}.")
+                events.append(f"Patient {each.number} is suddenly worse. You see at once: {alarm}.")
         for each in came:
             board[each.number] = looks.at_the_door(each)
             events.append(_arrives(board[each.number]))

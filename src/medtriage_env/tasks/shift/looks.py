@@ -1,10 +1,8 @@
 """What the nurse sees at the door, at an assessment and at a reassessment."""
 
-from dataclasses import replace
-
 from medtriage_env.clinic.catalog import CATALOG
 from medtriage_env.clinic.course import advance
-from medtriage_env.clinic.esi import triage
+from medtriage_env.clinic.esi import SEVERE_IN_PREGNANCY, triage
 from medtriage_env.clinic.generator import unobtainable
 from medtriage_env.clinic.notes import Teller, capital, duration, must_be_noted
 from medtriage_env.clinic.patient import Patient
@@ -14,10 +12,15 @@ from medtriage_env.tasks.chart import texts
 from medtriage_env.tasks.shift.arrivals import Arrival, collapsed
 from medtriage_env.tasks.shift.types import BoardRow
 
-ITEMS_ASSESSED, ITEMS_REASSESSED = (3, 6), (3, 4)
+ITEMS_ASSESSED, ITEMS_REASSESSED = (3, 6), (4, 5)
 """How many items a look reports is drawn apart from the illness, so that length tells nothing."""
-_WOBBLE = {"heart_rate": 4, "bp_systolic": 6, "bp_diastolic": 3}
-_STEADY_BELOW = 60
+_WOBBLE = {
+    "heart_rate": (9, 50),
+    "bp_systolic": (12, 80),
+    "bp_diastolic": (6, 40),
+    "respiratory_rate": (2, 14),
+}
+"""For each vital: the most that a reading strays, and the least value that strays at all."""
 
 
 def alarm(patient: Patient) -> str:
@@ -38,63 +41,81 @@ def at_the_door(arrival: Arrival) -> BoardRow:
     )
 
 
-def _measured(arrival: Arrival, minute: int, dice: Dice) -> Vitals:
-    """Vitals drift before a turn, and no two readings agree. Neither changes the level."""
-    start, level, patient, pace = arrival.phase(minute)
+def _drifted(arrival: Arrival, minute: int) -> Patient:
+    """Vitals drift on the way to a turn, but the level changes only at the turn."""
+    start, level, patient, pace = phase = arrival.phase(minute)
+    if phase is arrival.phases[-1]:
+        return patient
     drifted = advance(patient, (minute - start) / pace)
-    if drifted is not patient and triage(drifted).level != level:
-        drifted = patient
-    true = drifted.vitals
+    return drifted if triage(drifted).level == level else patient
+
+
+def _measured(patient: Patient, dice: Dice) -> Vitals:
+    """No two readings agree, but none strays across a line that the triage rules draw."""
+    true, found, roll = patient.vitals, patient.vital_findings, dice.roll
     read = dict(true)
-    for name, spread in _WOBBLE.items():
-        read[name] += round(spread * dice.normal()) * (true[name] >= _STEADY_BELOW)
-    read["temperature"] = round(true["temperature"] + 0.1 * dice.whole(-1, 1), 1)
-    read["respiratory_rate"] += dice.pick((-2, 0, 0, 2)) * (true["respiratory_rate"] > 14)
-    same = findings_of(read, patient.age) == drifted.vital_findings
-    same = same and triage(replace(drifted, vitals=read)).level == level
-    missing = unobtainable(true, patient.age)
-    return {name: value for name, value in (read if same else true).items() if name not in missing}
+    for name, (spread, least) in _WOBBLE.items():
+        if true[name] >= least:
+            read[name] += round(spread * (roll() - roll()))
+    if "fever" not in found:
+        read["temperature"] = round(true["temperature"] + 0.2 * (roll() - roll()), 1)
+    crosses = (read["bp_systolic"] < SEVERE_IN_PREGNANCY) != (
+        true["bp_systolic"] < SEVERE_IN_PREGNANCY
+    )
+    if crosses or "bradycardia" in found or findings_of(read, patient.age) != found:
+        read = dict(true)
+    for name in unobtainable(true, patient.age):
+        del read[name]
+    return read
 
 
-def _findings(teller: Teller, span: tuple[int, int]) -> list[str]:
+def _findings(teller: Teller, span: tuple[int, int], known: str | None = None) -> str:
     """All that decides the level, made up to the drawn number with other findings and negatives."""
-    patient, dice = teller.patient, teller.dice
-    size, cues, sure = dice.whole(*span), patient.stage.cues, must_be_noted()
-    noted = teller.noted(1)
-    deciding = [key for key in noted if key in cues or key in sure]
-    # What belonged only to an earlier stage, such as feeling well again, is no longer reported.
-    others = [key for key in noted if key in patient.stage.findings and key not in deciding]
-    told = teller.say_all(dice.shuffled(deciding + others[: max(0, size - len(deciding))]))
-    return told + [f"no {name}" for name in teller.denials(size - len(told))] * (len(told) < size)
+    patient, dice, entries = teller.patient, teller.dice, CATALOG.findings
+    size, stage, sure = dice.whole(*span), patient.stage, must_be_noted()
+    deciding, others = [], []
+    for key in patient.findings:
+        if key == known or entries[key].kind == "result":
+            continue
+        if key == patient.complaint or key in stage.cues or key in sure:
+            deciding.append(key)
+        elif key in stage.findings:  # What belonged only to an earlier stage is left out.
+            others.append(key)
+    chosen = deciding + dice.shuffled(others)[: max(0, size - len(deciding))]
+    told = teller.say_all(dice.shuffled(chosen))
+    if len(told) < size:
+        told += [f"no {name}" for name in teller.denials(size - len(told))]
+    return f"{capital('; '.join(told))}." if told else ""
 
 
 def assess(arrival: Arrival, row: BoardRow, minute: int) -> BoardRow:
-    patient = arrival.phase(minute).patient
+    arrived, patient = arrival.phases[0].patient, _drifted(arrival, minute)
     teller = Teller(patient, "assessment")
-    story = Teller(arrival.phases[0].patient, "story").story()
-    onset = f"Began {duration(patient.onset_hours)} before arrival."
-    found = "; ".join(_findings(teller, ITEMS_ASSESSED))
-    medicines = [CATALOG.drugs[line.ids[0]].name for line in patient.medicines]
-    history = [", ".join(texts(patient.known)), medicines and f"takes {', '.join(medicines)}"]
-    note = (story, onset, found and f"{capital(found)}.", teller.belief())
+    note = (
+        (teller if patient.stage is arrived.stage else Teller(arrived, "story")).story(),
+        f"Began {duration(patient.onset_hours)} before arrival.",
+        _findings(teller, ITEMS_ASSESSED, arrived.complaint),
+        teller.belief(),
+    )
+    medicines = ", ".join([CATALOG.drugs[line.ids[0]].name for line in patient.medicines])
+    history = (", ".join(texts(patient.known)), medicines and f"takes {medicines}")
     return row.model_copy(
         update={
             "last_look_at": minute,
-            "vitals": _measured(arrival, minute, teller.dice),
+            "vitals": _measured(patient, teller.dice),
             "note": " ".join(filter(None, note)),
-            "history": "; ".join([part for part in history if part]) or "none",
+            "history": "; ".join(filter(None, history)) or "none",
         }
     )
 
 
 def reassess(arrival: Arrival, row: BoardRow, minute: int) -> BoardRow:
     """It never says "worse" or "the same": the findings and the numbers do."""
-    teller = Teller(arrival.phase(minute).patient, f"reassessment {minute}")
-    found = [teller.say(teller.patient.complaint), *_findings(teller, ITEMS_REASSESSED)]
+    teller = Teller(_drifted(arrival, minute), f"reassessment {minute}")
     return row.model_copy(
         update={
             "last_look_at": minute,
-            "vitals": _measured(arrival, minute, teller.dice),
-            "reassessment": f"{capital('; '.join(found))}.",
+            "vitals": _measured(teller.patient, teller.dice),
+            "reassessment": _findings(teller, ITEMS_REASSESSED),
         }
     )
