@@ -67,10 +67,12 @@ class Arrival:
                 return phase
         return self.phases[0]
 
-    def harm(self, until: float) -> float:
-        """The harm of waiting from arrival until that minute."""
+    def harm(self, until: float, since: float = 0) -> float:
+        """The harm of waiting until a minute, from arrival or from `since` if that is later."""
         total = 0.0
         for start, level, _, _ in reversed(self.phases):
+            if start <= since:
+                return total + HARM[level] * (until - since)
             if start < until:
                 total += HARM[level] * (until - start)
                 until = start

@@ -14,12 +14,8 @@ from medtriage_env.tasks.shift.types import BoardRow
 
 ITEMS_ASSESSED, ITEMS_REASSESSED = (3, 6), (4, 5)
 """How many items a look reports is drawn apart from the illness, so that length tells nothing."""
-_WOBBLE = {
-    "heart_rate": (9, 50),
-    "bp_systolic": (12, 80),
-    "bp_diastolic": (6, 40),
-    "respiratory_rate": (2, 14),
-}
+WARNING = 20
+_WOBBLE = {"heart_rate": (9, 50), "bp_systolic": (12, 80), "bp_diastolic": (6, 40)}
 """For each vital: the most that a reading strays, and the least value that strays at all."""
 
 
@@ -42,9 +38,9 @@ def at_the_door(arrival: Arrival) -> BoardRow:
 
 
 def _drifted(arrival: Arrival, minute: int) -> Patient:
-    """Vitals drift on the way to a turn, but the level changes only at the turn."""
+    """Vitals drift shortly before a turn, but the level changes only at the turn."""
     start, level, patient, pace = phase = arrival.phase(minute)
-    if phase is arrival.phases[-1]:
+    if phase is arrival.phase(minute + WARNING):
         return patient
     drifted = advance(patient, (minute - start) / pace)
     return drifted if triage(drifted).level == level else patient

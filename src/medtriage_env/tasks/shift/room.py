@@ -69,11 +69,11 @@ class Room:
             return None
 
         def need(each: Arrival) -> float:
-            return (each.harm(now + FORESIGHT) - each.harm(now)) / each.stay
+            return each.harm(now + FORESIGHT, now) / each.stay
 
         best = max(self.waiting.values(), key=need)
         next_bed = min([now + best.stay, *self.free_at[1:2]])
-        delay = best.harm(next_bed) - best.harm(now)
+        delay = best.harm(next_bed, now)
         for coming in self.arrivals[self._came :]:
             if coming.minute >= next_bed:
                 break
