@@ -46,7 +46,7 @@ class Settings:
     critic: float = 1.0
 
 
-EYE = Settings(episodes=16_000, rate=2e-3, entropy=0.2)
+EYE = Settings(episodes=14_000, rate=2e-3, entropy=0.2)
 TRIAGE = Settings(episodes=60_000, rate=3e-3, entropy=0.2, batch=256, epochs=2)
 
 

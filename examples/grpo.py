@@ -99,7 +99,7 @@ def grpo(model: Any, tokenizer: Any, arguments: argparse.Namespace, speedup: Spe
             learning_rate=arguments.rate,
             entropy_coef=0.1,
             bf16=model.dtype == torch.bfloat16,
-            gradient_checkpointing=False,
+            activation_checkpointing=False,
             use_cpu=model.device.type == "cpu",
             seed=arguments.seed,
             save_strategy="no",

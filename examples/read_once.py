@@ -7,7 +7,7 @@ prompt needs no gradient, the members of a group share it, and all prompts share
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache, wraps
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -34,11 +34,11 @@ class Reader:
 
     @torch.no_grad()
     def _read(self, prompt: tuple[int, ...]) -> Tensor:
-        known = len(commonprefix([self._last, prompt[:-1]]))
+        known = sum(takewhile(bool, map(int.__eq__, self._last, prompt[:-1])))
         cache = _fill(DynamicCache(), self._states[..., :known, :]) if known else DynamicCache()
         new = torch.tensor([prompt[known:]], device=self._model.device)
         with self._model.disable_adapter():
-            self._model.get_decoder()(input_ids=new, past_key_values=cache, use_cache=True)
+            self._model.get_decoder()(input_ids=new, cache=cache, use_cache=True)
         self._last = prompt
         self._states = torch.stack([torch.stack([each.keys, each.values]) for each in cache.layers])
         return self._states
@@ -52,7 +52,7 @@ def read_once(model: PeftModel, header: list[int], reader: Reader) -> Iterator[N
 
     @wraps(forward)
     def skip_the_prompt(input_ids: Tensor, attention_mask: Tensor, **named: Any) -> Any:
-        cache, labels = named.get("past_key_values"), named.get("labels")
+        cache, labels = named.get("cache"), named.get("labels")
         if cache is not None and cache.get_seq_length():
             return forward(input_ids=input_ids, attention_mask=attention_mask, **named)
         windows = input_ids.unfold(1, len(header), 1) == input_ids.new_tensor(header)
@@ -73,10 +73,10 @@ def read_once(model: PeftModel, header: list[int], reader: Reader) -> Iterator[N
             input_ids=ids[:, start:],
             attention_mask=mask,
             position_ids=mask.cumsum(1)[:, start:] - 1,
-            past_key_values=cache,
+            cache=cache,
         )
         cache.batch_select_indices(places)
-        named |= {"past_key_values": cache, "position_ids": attention_mask.cumsum(1)[:, end:] - 1}
+        named |= {"cache": cache, "position_ids": attention_mask.cumsum(1)[:, end:] - 1}
         return forward(input_ids=input_ids[:, end:], attention_mask=attention_mask, **named)
 
     inner.forward = skip_the_prompt

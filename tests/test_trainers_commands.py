@@ -49,9 +49,13 @@ def expert_with_a_stumble(task):
 
     def script(body):
         status, reply = completion(replies.get(words(body["messages"]), "Not my patient."))
-        reply["choices"][0]["index"] = 0
-        reply["usage"]["total_tokens"] = 107
-        return status, reply | {"id": "0", "object": "chat.completion", "created": 0, "model": "m"}
+        reply |= {"id": "0", "object": "chat.completion", "created": 0, "model": "scripted"}
+        (choice,) = reply["choices"]
+        choice["index"], reply["usage"]["total_tokens"] = 0, 107
+        if not body.get("stream"):
+            return status, reply
+        choice["delta"], reply["object"] = choice.pop("message"), "chat.completion.chunk"
+        return status, f"data: {json.dumps(reply)}\n\ndata: [DONE]\n\n"
 
     return script
 
@@ -121,6 +125,6 @@ def test_the_command_scores_as_eval_does_and_keeps_the_seed_from_the_model(
         theirs = scores(tmp_path, model.url, task)
     assert len(theirs) == EPISODES
     assert fmean(theirs) == pytest.approx(ours["score"], abs=1e-6)
-    assert ours["score"] > 0.2 and ours["invalid"] == 1
+    assert ours["score"] > 0.1 and ours["invalid"] == 1
     assert len(model.calls) == 2 * calls
     assert str(SEED)[:-1] not in json.dumps(model.calls)

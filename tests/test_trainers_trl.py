@@ -82,7 +82,8 @@ def test_a_group_shares_a_patient_and_each_member_earns_its_own_score(tiny, tmp_
 
 def test_tool_calls_play_an_episode_of_several_steps(tiny, tmp_path):
     def call(action):
-        return f"<tool_call>\n{json.dumps({'name': 'act', 'arguments': {'action': action}})}\n</tool_call>"
+        written = json.dumps({"name": "act", "arguments": {"action": action}})
+        return f"<tool_call>\n{written}\n</tool_call>"
 
     env = mt.make("investigative-triage")
     env.reset(123456789)
