@@ -1,7 +1,6 @@
 """`ed-shift`: eight hours in charge of a waiting room, with too few beds."""
 
 from copy import copy
-from functools import cache
 from typing import Any
 
 from medtriage_env.core.errors import InvalidAction
@@ -10,6 +9,7 @@ from medtriage_env.tasks.chart import person, vitals_text
 from medtriage_env.tasks.physician.vital_triage import ESI_IN_BRIEF, SENT_TO_WAIT
 from medtriage_env.tasks.shift import looks
 from medtriage_env.tasks.shift.arrivals import (
+    ARRIVALS,
     EMERGENCY,
     HARM,
     HORIZON,
@@ -43,10 +43,10 @@ REPLY_FORMAT = (
 _HARMS = ", ".join(f"{harm:g}" for harm in HARM.values())
 
 
-@cache
-def instruction(beds: int) -> str:
+def instruction(beds: int, expected: int) -> str:
     return (
-        f"You run an emergency waiting room from minute 0 to {SHIFT}. Beds: {beds}. Keep the harm "
+        f"You run an emergency waiting room from minute 0 to {SHIFT}. About {expected} patients "
+        f"will come, some in surges. Beds: {beds}, and no other even for a collapse. Keep the harm "
         "from delay low. Each minute that a patient waits for a bed does harm, by their true "
         f"Emergency Severity Index level in that minute: {_HARMS} for levels 1 to 5. "
         f"{ESI_IN_BRIEF}\n"
@@ -57,7 +57,7 @@ def instruction(beds: int) -> str:
         f"- reassess ({MINUTES['reassess']} minutes): their findings and vitals now\n"
         f"- bed ({MINUTES['bed']} minutes): give a free bed to anyone waiting, assessed or not. "
         f"Their harm stops. They keep it for {STAY[5][0]} to {STAY[1][1]} minutes, the sicker "
-        "for longer, and cannot be moved\n"
+        "for longer, and cannot be moved. You may keep a bed free\n"
         f"- wait ({SHORTEST_WAIT} to {LONGEST_WAIT} minutes, no patient): until someone arrives "
         "or collapses, or a bed comes free\n"
         f"More than {SPARE_STEPS} invalid actions, or three in a row, can end the shift at a score "
@@ -74,7 +74,8 @@ def _arrives(row: BoardRow) -> str:
 
 
 class Shift(Episode[ShiftAction]):
-    def __init__(self, arrivals: list[Arrival], beds: list[int]) -> None:
+    def __init__(self, arrivals: list[Arrival], beds: list[int], load: float) -> None:
+        self._instruction = instruction(len(beds), round(ARRIVALS * load))
         self._beds, self._room = beds, Room(arrivals, beds)
         self._board = {n: looks.at_the_door(each) for n, each in self._room.waiting.items()}
         self._events = [_arrives(row) for row in self._board.values()]
@@ -90,7 +91,7 @@ class Shift(Episode[ShiftAction]):
 
     def view(self, steps: int, acted: bool) -> dict[str, Any]:
         return {
-            "task_instruction": instruction(len(self._beds)),
+            "task_instruction": self._instruction,
             "minute": self._room.now,
             "beds": len(self._beds),
             "free_beds": self._room.free_beds,
@@ -223,7 +224,8 @@ bed. Illnesses that can turn are drawn oftener than in life, and three in ten of
 A shift in which nobody is or becomes an emergency is drawn again."""
 
     def start(self, draw: Draw, options: ShiftOptions) -> Shift:
-        return Shift(draw_arrivals(draw, options.load), draw_beds(draw, options.beds))
+        load = options.load
+        return Shift(draw_arrivals(draw, load), draw_beds(draw, options.beds), load)
 
 
 TASK = ShiftTask()

@@ -15,6 +15,7 @@ from medtriage_env.tasks.shift.types import BoardRow
 ITEMS_ASSESSED, ITEMS_REASSESSED = (3, 6), (4, 5)
 """How many items a look reports is drawn apart from the illness, so that length tells nothing."""
 WARNING = 20
+"""Vitals drift in this many minutes before a turn."""
 _WOBBLE = {"heart_rate": (9, 50), "bp_systolic": (12, 80), "bp_diastolic": (6, 40)}
 """For each vital: the most that a reading strays, and the least value that strays at all."""
 

@@ -8,7 +8,7 @@ from medtriage_env.tasks.shift.types import LONGEST_WAIT, MINUTES, SHIFT, SHORTE
 FORESIGHT = 180
 """The planner ranks patients by the harm of this many more minutes, for a minute of bed."""
 IDLE_BED = 4
-"""What it takes a minute of an empty bed to cost, in harm."""
+"""The harm that the planner charges for each minute that it keeps a bed empty."""
 
 
 class Room:

@@ -99,6 +99,10 @@ class ShiftObservation(Observation):
     def _waiting(self) -> str:
         seen = [f"{r.patient} ({r.last_look_at})" for r in self.board if r.last_look_at is not None]
         unseen = [str(row.patient) for row in self.board if row.last_look_at is None]
-        groups = (("Waiting (last look)", seen), ("Waiting, not assessed", unseen))
+        groups = (
+            ("Waiting (minute of last look)", seen),
+            ("Waiting, not assessed", unseen),
+            ("In plain danger", [str(row.patient) for row in self.board if row.alarm]),
+        )
         listed = "".join([f" {title}: {', '.join(group)}." for title, group in groups if group])
         return listed or " Nobody is waiting."
