@@ -88,7 +88,8 @@ def can_have(stage: Stage, age: float, sex: Sex) -> bool:
     """An override may take a patient well outside the usual ages, but not to impossible ones."""
     young, _, old = stage.ages
     oldest = 120 if old >= 40 else old * 1.5
-    return min(young / 2, ADULT) <= age <= oldest and suits(stage, age, sex)
+    youngest = min(young / 2, ADULT) if young > 1 else 0
+    return youngest <= age <= oldest and suits(stage, age, sex)
 
 
 def _recharted(line: Listed, ways: tuple[Listed, ...]) -> Listed:
