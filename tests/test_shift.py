@@ -327,3 +327,15 @@ def test_the_bound_on_characters_holds_the_transcript_to_32000_real_tokens():
         tokens = len(tokenizer.encode(text).ids)
         assert tokens <= TOKENS
         assert len(text) / tokens >= LEAST_CHARACTERS_A_TOKEN
+
+
+def test_nobody_turns_after_the_shift_when_it_could_not_be_seen(everyone):
+    assert 400 < max(phase.start for each in everyone for phase in each.phases) < 480
+
+
+def test_a_collapse_is_seen_at_once_and_named_again_when_a_bed_comes_free():
+    texts = [
+        each.to_text() for seed in range(4) for each in observations(first_come(), seed, load=2)
+    ]
+    first = next(at for at, text in enumerate(texts) if "is suddenly worse" in text)
+    assert any("In plain danger" in text for text in texts[first:])

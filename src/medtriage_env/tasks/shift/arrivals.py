@@ -96,11 +96,12 @@ def _volatile(test: bool, level: int) -> Cohort:
 
 
 def _course(patient: Patient, level: int, minute: int, pace: float) -> Iterator[Phase]:
+    """A turn after the shift could never be seen, so none is counted."""
     while True:
         pace = pace if level > EMERGENCY else 1
         yield Phase(minute, level, patient, pace)
         turn = minutes_to_turn(patient)
-        if turn is None or (minute := minute + ceil(turn * pace)) >= HORIZON:
+        if turn is None or (minute := minute + ceil(turn * pace)) >= SHIFT:
             return
         patient = worsen(patient)
         level = min(level, triage(patient).level)

@@ -210,7 +210,8 @@ who is not waiting, or giving a bed when none is free, is invalid. The shift end
 |---|---|---|---|---|---|
 | Harm of a minute's wait | {_HARMS.replace(",", " |")} |
 
-One who leaves or never gets a bed counts as waiting, and worsening, until minute {HORIZON}.
+One who leaves or never gets a bed counts as waiting until minute {HORIZON}. Their illness runs on
+to the end of the shift.
 
 The last step carries the score: log(idle / harm) / log(idle / planned), at most 1. *Idle* is the
 harm of doing nothing. *Planned* is the harm left by a planner that knows every hidden fact and
