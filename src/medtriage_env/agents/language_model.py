@@ -1,5 +1,6 @@
 """A language model behind any OpenAI-compatible endpoint."""
 
+import asyncio
 import json
 import re
 import ssl
@@ -31,6 +32,7 @@ _UNKNOWN_MODEL = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_CAUSE = 400
+_CONNECT_SECONDS = 10
 
 
 class EndpointError(RuntimeError):
@@ -161,13 +163,17 @@ class Endpoint:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._idle: list[openai.AsyncOpenAI] = []
-        self._tls = ssl.create_default_context()
+        self._gate = asyncio.Lock()
         self._limit_name = "max_tokens"
         self._has_answered = False
 
     async def complete(self, messages: list[Message]) -> Reply:
         import openai
 
+        # One call starts in each turn of the loop. Else replies that arrive together are handled
+        # in lockstep, and the endpoint idles until the last of them is done.
+        async with self._gate:
+            await asyncio.sleep(0)
         # A client's pool looks over all its connections at each call, so each call in flight
         # has a client of its own.
         client = self._idle.pop() if self._idle else self._new_client()
@@ -175,7 +181,9 @@ class Endpoint:
             reply = self._read(await self._post(client, messages))
         except openai.APIStatusError as error:
             raise self._refusal(error) from None
-        except openai.APITimeoutError:
+        except openai.APITimeoutError as error:
+            if type(error.__cause__).__name__ == "ConnectTimeout":
+                raise self._error("connecting timed out", not self._has_answered) from None
             raise self._error(f"no reply within {self._model.timeout:g} s") from None
         except openai.APIConnectionError as error:
             cause = error.__cause__ or error
@@ -197,13 +205,15 @@ class Endpoint:
 
         model = self._model
         base_url, _, query = model.base_url.strip().partition("?")
+        # Loading certificates is slow, and plain HTTP needs none.
+        tls = urlsplit(base_url).scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         return openai.AsyncOpenAI(
             base_url=base_url,
             default_query=dict(parse_qsl(query)),
             api_key=model.key or _NO_KEY,
-            timeout=model.timeout,
+            timeout=openai.Timeout(model.timeout, connect=_CONNECT_SECONDS),
             max_retries=model.retries,
-            http_client=openai.DefaultAsyncHttpxClient(verify=self._tls),
+            http_client=openai.DefaultAsyncHttpxClient(verify=tls),
         )
 
     async def _post(self, client: "openai.AsyncOpenAI", messages: list[Message]) -> object:

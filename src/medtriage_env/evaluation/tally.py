@@ -6,11 +6,12 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from medtriage_env.agents.baselines import Baseline, stored
 from medtriage_env.core.types import Result
 from medtriage_env.evaluation.bias import TwinTally
 from medtriage_env.evaluation.clinical import ClinicalMetrics, is_unsafe
-from medtriage_env.evaluation.estimates import Mean, mean_of, share
-from medtriage_env.evaluation.plan import Plan, is_current
+from medtriage_env.evaluation.estimates import DIGITS, Mean, mean_of, share
+from medtriage_env.evaluation.plan import Plan
 from medtriage_env.evaluation.records import ORIGINAL, Record
 
 WORST_KEPT = 5
@@ -98,16 +99,10 @@ class Tally:
     def causes(self) -> Counter[str]:
         return Counter(self._causes.values())
 
-    def baseline(self) -> Any:
+    def baseline(self) -> Baseline | None:
         """The audit's scores, which hold only for this version's generated cases."""
-        if self.plan.settings.contents or not is_current(self.task, self.version):
-            return None
-        try:
-            from medtriage_env.agents.baselines import baseline
-
-            return baseline(self.task)
-        except (ImportError, LookupError):
-            return None
+        known = None if self.plan.settings.contents else stored().get(self.task)
+        return known if known and known.version == self.version else None
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -130,7 +125,7 @@ class Tally:
             return {}
         known = self.baseline()
         metrics: dict[str, Any] = {
-            "skill": known and share(score - known.uninformed, known.oracle - known.uninformed),
+            "skill": known and round(known.skill(score), DIGITS),
             **self._clinical.summary(),
             "steps": share(counts["steps"], scored),
             "invalid_steps": share(counts["invalid_steps"], counts["steps"]),
