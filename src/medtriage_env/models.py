@@ -2,6 +2,7 @@
 
 from medtriage_env.core.types import Action, Observation, Result, State
 from medtriage_env.tasks.chart import LabResult, PatientInfo, Vitals
+from medtriage_env.tasks.encounter.types import EncounterAction, EncounterObservation
 from medtriage_env.tasks.eye.types import EyeAction, EyeObservation
 from medtriage_env.tasks.nurse import PatientObservation, TriageAction, TriageState
 from medtriage_env.tasks.physician.base import MedTriageAction, MedTriageObservation
@@ -12,6 +13,8 @@ from medtriage_env.tasks.shift.types import BoardRow, ShiftAction, ShiftObservat
 __all__ = [
     "Action",
     "BoardRow",
+    "EncounterAction",
+    "EncounterObservation",
     "EyeAction",
     "EyeObservation",
     "LabResult",

@@ -23,6 +23,7 @@ TASKS = {
     "oct-easy": "eye.clinic:EASY",
     "oct-medium": "eye.clinic:MEDIUM",
     "oct-hard": "eye.clinic:HARD",
+    "full-encounter": "encounter.task:TASK",
     "ed-shift": "shift.department:TASK",
 }
 

@@ -1,0 +1,146 @@
+"""What a patient answers, and what an examination finds. Both follow from the facts alone."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from medtriage_env.clinic.catalog import CATALOG
+from medtriage_env.clinic.lots import Lots
+from medtriage_env.clinic.menu import menu
+from medtriage_env.clinic.patient import PREGNANCIES, Listed, Patient, finding_fits
+from medtriage_env.clinic.teller import Teller, capital, listed
+
+VOLUNTEERED = 0.5
+"""The share of symptoms that an open question brings out."""
+NONE_KNOWN = "none known"
+_TOLD = ("symptom", "event")
+
+
+def _with_finer(findings: Iterable[str]) -> set[str]:
+    broad = set(findings)
+    return {key for key, implied in CATALOG.implied.items() if not broad.isdisjoint(implied)}
+
+
+@cache
+def asked_by(question: str) -> frozenset[str]:
+    """The findings that a question reveals whenever they are true."""
+    topic = menu().questions[question]
+    return frozenset(_with_finer((*topic.findings, *topic.checks))).union(
+        key
+        for key, entry in CATALOG.findings.items()
+        if (entry.kind in _TOLD and entry.region in topic.regions and entry.region != "general")
+        or (entry.kind == "symptom" and entry.region in topic.regions)
+        or (entry.kind == "event" and question == "events")
+        or (entry.kind == "symptom" and entry.painful and question == "pain")
+    )
+
+
+@cache
+def shown_by(examination: str) -> frozenset[str]:
+    """The findings that an examination reveals whenever they are true."""
+    topic = menu().examinations[examination]
+    return frozenset(_with_finer((*topic.findings, *topic.checks))).union(
+        key
+        for key, entry in CATALOG.findings.items()
+        if entry.kind == "sign" and entry.region in topic.regions
+    )
+
+
+def _sentence(phrases: Sequence[str]) -> str:
+    return f"{capital('; '.join(phrases))}." if phrases else ""
+
+
+def _denial(patient: Patient, checks: Iterable[str]) -> str:
+    absent = [
+        CATALOG.findings[key].name
+        for key in checks
+        if key not in patient.facts and finding_fits(key, patient.age, patient.sex)
+    ]
+    return f"No {listed(absent, 'or')}." if absent else ""
+
+
+def _texts(lines: Iterable[Listed]) -> list[str]:
+    return [line.text for line in lines]
+
+
+class Bedside:
+    """The words of one patient at one stage. Asking again brings the same words."""
+
+    def __init__(self, patient: Patient, telling: int) -> None:
+        self._patient, self._teller = patient, Teller(patient, f"bedside {telling}")
+        # The order in which findings are drawn would tell the deciding ones from the rest.
+        self._findings = sorted(patient.findings, key=self._teller.lots.place)
+
+    def _true_among(self, findings: frozenset[str] | set[str]) -> list[str]:
+        return [self._teller.say(key) for key in self._findings if key in findings]
+
+    def _opening(self) -> list[str]:
+        patient, kinds = self._patient, CATALOG.findings
+        lots = Lots(patient.dice.fork("volunteered"))
+        told = {
+            key
+            for key in patient.findings
+            if kinds[key].kind in _TOLD
+            and (key == patient.complaint or lots.roll(key) < VOLUNTEERED)
+        }
+        return [self._teller.story(), self._teller.onset(), _sentence(self._true_among(told))]
+
+    def _listing(self, question: str) -> list[str] | None:
+        """The lines of the chart that a question brings, or None if it is about something else."""
+        patient = self._patient
+        if question in ("allergies", "medicines", "past"):
+            lists = {"allergies": patient.allergies, "medicines": patient.medicines}
+            return _texts(lists.get(question, patient.known))
+        wanted = PREGNANCIES if question == "pregnancy" else menu().questions[question].histories
+        found = [line for line in patient.known if any(key in wanted for key in line.ids)]
+        return _texts(found) if wanted else None
+
+    def _lead(self, question: str) -> list[str]:
+        patient = self._patient
+        if question == "story":
+            return self._opening()
+        if question == "onset":
+            return [self._teller.onset()]
+        if question == "events":
+            return [self._teller.story()]
+        if question == "pain" and "pain_score" not in patient.untaken:
+            return [f"Rated {patient.vitals['pain_score']:g}/10."]
+        if (lines := self._listing(question)) is None:
+            return []
+        nothing = {"pregnancy": "no known pregnancy", "habits": "not a smoker"}
+        return [_sentence(lines or [nothing.get(question, NONE_KNOWN)])]
+
+    def answer(self, question: str) -> str:
+        topic = menu().questions[question]
+        found = _sentence(self._true_among(asked_by(question)))
+        parts = [*self._lead(question), found, _denial(self._patient, topic.checks)]
+        stock = topic.answers or ("Nothing to report",)
+        lots = Lots(self._patient.dice)
+        return " ".join(filter(None, parts)) or f"{lots.pick(question, stock)}."
+
+    def confirm(self, finding: str) -> str:
+        """Yes, with any finer finding. Or no, with any near one, so that a no never misleads."""
+        patient, implied = self._patient, CATALOG.implied
+        if finding in patient.facts:
+            finer = self._true_among({key for key in self._findings if finding in implied[key]})
+            return f"Yes: {'; '.join(finer) or CATALOG.findings[finding].name}."
+        family = {*CATALOG.findings[finding].is_a}
+        near = {
+            k for k in self._findings if family & implied[k] and CATALOG.findings[k].kind in _TOLD
+        }
+        return f"No. {_sentence(self._true_among(near))}".strip()
+
+    def examine(self, examination: str) -> str:
+        patient, topic, shown = (
+            self._patient,
+            menu().examinations[examination],
+            shown_by(examination),
+        )
+        where = CATALOG.findings[patient.complaint].region
+        # Skin signs have no place of their own, so they lie where the complaint is.
+        if where in topic.regions or (examination == "limbs" and where == "skin"):
+            shown |= shown_by("skin")
+        found = self._true_among(shown)
+        if examination in ("abdomen", "pelvis") and "late_pregnancy" in patient.histories:
+            found.append("a gravid uterus above the umbilicus")
+        parts = [_sentence(found) or "Nothing abnormal.", _denial(patient, topic.checks)]
+        return " ".join(filter(None, parts))

@@ -1,0 +1,91 @@
+"""The questions and examinations of a visit, and the everyday words for them and for orders."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Generic, TypeVar
+
+import tomli
+
+from medtriage_env.clinic.catalog import DATA
+from medtriage_env.clinic.schema import Entry, Names, Region
+from medtriage_env.language import words
+
+T = TypeVar("T")
+
+_ARTICLES = frozenset({"a", "an", "the", "any", "your", "his", "her", "their", "my", "some"})
+
+
+class Topic(Entry):
+    """A line of questioning, or a part of the body to examine."""
+
+    name: str
+    words: Names = ()
+    """With the name, these always mean this topic."""
+    hints: Names = ()
+    """These mean it only where nothing more exact was asked."""
+    regions: tuple[Region, ...] = ()
+    findings: Names = ()
+    """It reveals these and their finer kinds, beside the symptoms or signs of its regions."""
+    histories: Names = ()
+    checks: Names = ()
+    """Each is denied if absent. They are the same in every illness, so they hint at none."""
+    answers: Names = ()
+    """Replies to pick from, at random, when it reveals nothing."""
+    includes: Names = ()
+    """For a bundle: its topics, each of which is charged."""
+
+
+class Imaging(Entry):
+    words: Names
+    specific: dict[str, Names] = {}
+    parts: dict[str, Names]
+
+
+class Menu(Entry):
+    filler: str
+    """Words that ask for nothing by themselves."""
+    open_words: str
+    """In a question that names nothing else, these ask for the story of the illness."""
+    questions: dict[str, Topic]
+    examinations: dict[str, Topic]
+    imaging: dict[str, Imaging]
+    tests: dict[str, Names]
+    treatments: dict[str, Names]
+    proofs: dict[str, Names]
+    """For a condition that is not diagnosed at the bedside: the tests that would each do."""
+
+
+@cache
+def menu() -> Menu:
+    return Menu.model_validate(tomli.loads((DATA / "menu.toml").read_text(encoding="utf-8")))
+
+
+def stems(text: str) -> tuple[str, ...]:
+    return tuple([words.stem(word) for word in words.split(text) if word not in _ARTICLES])
+
+
+class Phrases(Generic[T]):
+    """Finds phrases word for word. `Lexicon` drops the small words that make a question."""
+
+    def __init__(self, entries: Iterable[tuple[str, T]]) -> None:
+        self._meanings: dict[tuple[str, ...], T] = {}
+        self._longest: dict[str, int] = {}
+        for phrase, meaning in entries:
+            for key in (stems(phrase), stems(phrase.replace("-", ""))):
+                self._meanings.setdefault(key, meaning)
+                self._longest[key[0]] = max(len(key), self._longest.get(key[0], 0))
+
+    def scan(self, tokens: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], T | None]]:
+        """The tokens in runs: each longest phrase with its meaning, and any other word alone."""
+        start = 0
+        while start < len(tokens):
+            run, meaning = tokens[start : start + 1], None
+            for size in range(self._longest.get(tokens[start], 0), 0, -1):
+                if (meaning := self._meanings.get(tokens[start : start + size])) is not None:
+                    run = tokens[start : start + size]
+                    break
+            yield run, meaning
+            start += len(run)
+
+    def find(self, tokens: tuple[str, ...]) -> list[T]:
+        return [meaning for _, meaning in self.scan(tokens) if meaning is not None]

@@ -1,0 +1,1 @@
+"""`full-encounter`: one patient, from the door to a disposition."""
