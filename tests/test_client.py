@@ -4,6 +4,7 @@ import asyncio
 import multiprocessing
 import random
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 
@@ -243,3 +244,11 @@ def test_an_episode_ends_with_the_same_result_across_a_killed_server():
         with served_process(port):
             assert rest.result()[-1].observation.result == expected[-1].result
             env.close()
+
+
+def test_an_episode_goes_on_after_the_server_expired_it(toy):
+    with threaded_server(idle_seconds=0.1) as url, MedTriageEnv(url, "toy") as env:
+        start = env.reset().observation.total
+        time.sleep(0.3)
+        assert env.step({"add": 1}).observation.total == start + 1
+        assert env.async_client.reconnects

@@ -4,6 +4,8 @@ import json
 from importlib.resources import files
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from serving import browser, curl, in_process, socket_to, threaded_server
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.testclient import TestClient
@@ -260,3 +262,29 @@ def test_middleware_added_to_the_app_covers_the_routes_that_play():
     assert stranger.post("/reset").status_code == 400
     with pytest.raises(WebSocketDisconnect), stranger.websocket_connect("/ws"):
         pass
+
+
+SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters())
+ANY_JSON = st.recursive(
+    SCALARS, lambda v: st.lists(v) | st.dictionaries(st.text(), v), max_leaves=4
+)
+
+
+@pytest.mark.parametrize("task", list_tasks())
+def test_no_value_in_an_option_or_an_action_is_a_fault_of_the_server(server_url, task):
+    own_options = list(get_task(task).options_type.model_fields)
+    good = in_process(task, 1)[0][1:]
+
+    @settings(max_examples=10, deadline=None, derandomize=True, suppress_health_check=HealthCheck)
+    @given(st.data())
+    def spoil_one_value(data):
+        socket.ask("reset", {"task": task, "seed": 1})
+        option = {data.draw(st.sampled_from(["split", *own_options])): data.draw(ANY_JSON)}
+        reply = socket.ask("reset", {"task": task, "seed": 1, **option})
+        assert reply.get("code") in (None, "VALIDATION_ERROR")
+        action = data.draw(st.sampled_from(good))
+        field = data.draw(st.sampled_from(list(get_task(task).action_type.model_fields)))
+        assert "observation" in socket.ask("step", {**action, field: data.draw(ANY_JSON)})
+
+    with socket_to(server_url) as socket:
+        spoil_one_value()
