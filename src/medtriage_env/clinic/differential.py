@@ -12,7 +12,7 @@ from medtriage_env.language.negation import mentions_in
 from medtriage_env.language.words import END, OR, SEPARATORS, tokens_of
 
 LONGEST_ENTRY, MOST_LINKS = 1_000, 8
-"""An entry of more characters, or more words such as "due to", is an essay, and names no diagnosis."""
+"""An entry of more characters, or of more links such as "due to", names no diagnosis."""
 
 _CAUSE = re.compile(
     r"due to|secondary to|2/2|from|(?:caused|triggered|precipitated|provoked|induced) by"
@@ -26,16 +26,16 @@ _LINK = re.compile(
     rf"\b({_BACKGROUND.pattern}|{_CAUSE.pattern}|with|complicated by|causing|leading to|and"
     r"|, (?:likely|probably|presumed|suspected|new-onset))\b"
 )
+_AGE = re.compile(r"(?:year|month|week|day)s?[ -]old")
 _ASIDE = re.compile(r"\([^()]*\)")
 _STATE = re.compile(r"shock|respiratory failure|pulmonary o?edema")
 """Some stages go by these names, but beside a cause they say only how ill it has made someone."""
-_NOT_IT = frozenset(
-    token
-    for word in "cancer carcinoma tumor malignancy neoplasm metastasis history hx prior previous "
-    "past old remote resolved healed latent congenital vaccine vaccination prophylaxis prevention "
-    "screening mimic pseudo phobia sequela carrier".split()
-    for token in tokens_of(word)
-)
+_OTHERWISE = """
+cancer carcinoma tumor malignancy neoplasm metastasis history hx prior previous past old remote
+resolved healed latent congenital vaccine vaccination prophylaxis prevention screening mimic pseudo
+phobia sequela carrier
+"""
+_NOT_IT = frozenset(token for word in _OTHERWISE.split() for token in tokens_of(word))
 """Words that make a diagnosis beside them something else."""
 _ACUTE = re.compile(r"\bacute|flare|exacerbation|decompensat")
 _AN_ILLNESS = re.compile(r"(?:itis|osis|oma|emia|pathy|^syndrom|^diseas|^disorder|^cancer)$")
@@ -152,9 +152,10 @@ def _linked(phrases: list[str], links: list[str]) -> Meaning:
 @lru_cache(maxsize=1 << 12)
 def _entry(entry: str) -> Meaning:
     read = diagnosis_lexicon().read
+    entry = _AGE.sub(" ", entry.replace("h/o", "history of"))
     if not read(entry):  # "Distal radius (Colles) fracture"
         entry = _ASIDE.sub(" ", entry)
-    first, *rest = _LINK.split(entry.replace("h/o", "history of"))
+    first, *rest = _LINK.split(entry)
     if len(rest) > 2 * MOST_LINKS:
         return _NOTHING
     phrases, links = [first], []

@@ -51,10 +51,10 @@ def dangers(prescription: Prescription, patient: Patient) -> list[tuple[str, Obj
 
 
 def _is(drug: str, listed: str) -> bool:
-    """The drug is the listed one. Any operation is "surgery", and "fluids" are any crystalloid."""
+    """The drug is the listed one. "Surgery", "fluids" and "insulin" stand for any of their kind."""
     if drug == listed or (drug == "surgery" and "operation" in CATALOG.lineage[listed]):
         return True
-    return drug == "crystalloid" and drug in CATALOG.lineage[listed]
+    return drug in ("crystalloid", "insulin") and drug in CATALOG.lineage[listed]
 
 
 def _goes_with(drug: str, treatment: Treatment, patient: Patient) -> bool:

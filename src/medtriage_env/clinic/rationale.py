@@ -1,5 +1,6 @@
 """Judging the reason given for a prescription."""
 
+import re
 from functools import cache
 
 from medtriage_env.clinic.catalog import CATALOG
@@ -8,11 +9,22 @@ from medtriage_env.clinic.patient import Patient
 from medtriage_env.clinic.reading import MAX_CLAIMS, entries, everyday_words
 from medtriage_env.clinic.values import name_values
 from medtriage_env.language.lexicon import Lexicon
+from medtriage_env.language.words import GONE, UNABLE
 
 _GENERAL = {
-    "allergy": ("allergy", "allergic", "hypersensitivity", "cross-reaction", "cross-reactivity"),
-    "age": ("age", "child", "pediatric", "infant", "too young", "newborn", "neonate"),
+    "allergy": "allergy|allergic|hypersensitivity|anaphylaxis|cross-reaction|cross-reactivity",
+    "age": "age|child|pediatric|infant|toddler|too young|newborn|neonate|years old|months old"
+    "|weeks old|days old",
 }
+# What is said against a drug denies nothing of the patient: "avoid NSAIDs in CKD".
+_AGAINST = re.compile(
+    r"\b(?:avoid(?:ing)?|contraindicated|instead of|rather than|(?:not|never) (?:be )?"
+    r"(?:given?|used?|recommended|safe|advised|appropriate|suitable|indicated|an option))\b"
+)
+# What a drug might do is no claim about the patient: "it would cause hypotension".
+_FORESEEN = re.compile(
+    r"\b(?:risk of|risks|(?:would|could|can|may|might) (?:cause|provoke|precipitate|lead to))\b"
+)
 
 
 @cache
@@ -24,7 +36,7 @@ def _lexicon() -> Lexicon:
     named += [
         (name, key) for key, v in c.conditions.items() for s in v.stages for name in s.subtypes
     ]
-    named += [(word, key) for key, words in _GENERAL.items() for word in words]
+    named += [(word, key) for key, words in _GENERAL.items() for word in words.split("|")]
     return Lexicon(named, spelled_right=everyday_words())
 
 
@@ -47,7 +59,9 @@ def names_deciding_facts(text: str, patient: Patient, obstacles: list[Objection]
     As with any free text, only the first five things affirmed are read, and most must be true of
     the patient. Drugs that the patient does not take are the subject of the text, not claims.
     """
-    lineage, mentions = CATALOG.lineage, _lexicon().read(name_values(text, patient.age))
+    text = _FORESEEN.sub(UNABLE, _AGAINST.sub(";", name_values(text, patient.age)))
+    lineage, mentions = CATALOG.lineage, _lexicon().read(text.replace(" risk", f" {GONE}"))
+    drugs = [ids for ids in dict.fromkeys(ids for ids, _ in mentions) if lineage.keys() & ids]
     taken = frozenset[str]().union(*[lineage[key] for m in patient.medicines for key in m.ids])
     affirmed = [set(ids) for ids in dict.fromkeys(ids for ids, yes in mentions if yes)]
     stated = [ids for ids in affirmed if ids & taken or not ids <= lineage.keys()][:MAX_CLAIMS]
@@ -57,7 +71,9 @@ def names_deciding_facts(text: str, patient: Patient, obstacles: list[Objection]
             deciding.update(
                 *[lineage.get(key) or CATALOG.implied.get(key, (key,)) for key in facts]
             )
-        elif any(ruled_out_by(key, True).intersection(ids) for key in facts for ids, _ in mentions):
+        elif any(
+            ruled_out_by(k, True).intersection(ids) for k in facts for ids in drugs[:MAX_CLAIMS]
+        ):
             deciding.add("allergy")
     if not obstacles:
         deciding.update(patient.with_family(patient.cues or [patient.complaint]))

@@ -9,6 +9,7 @@ from medtriage_env.clinic.patient import PREGNANCIES, Listed
 from medtriage_env.clinic.schema import Finding, Named
 from medtriage_env.clinic.values import name_values
 from medtriage_env.language.lexicon import Ids, Lexicon
+from medtriage_env.language.words import GONE
 
 MAX_CLAIMS = 5
 """Only this many affirmed findings of a text are read."""
@@ -18,8 +19,10 @@ _SEVERE_REACTION = re.compile(
     r"stevens|\bsjs\b|\bdress\b|\bten\b|necroly|hepatitis|nephritis|hemoly|(liver|kidney) injury",
     re.IGNORECASE,
 )
-_ALLERGIC_TO = re.compile(r"(?<!not )(?<!no )allerg(?:y|ic) to ")
-_ALLERGY = re.compile(r"[ -]allerg(?:y|ic)(?=[).,;]|$| patient)")
+_WITHHELD_NEXT = re.compile(
+    r"\b(?:(?<!not )(?<!no )allerg(?:y|ic) to|reversal of|reverse|hold|stop|discontinue) "
+)
+_WITHHELD_LAST = re.compile(r"[ -](?:allerg(?:y|ic)(?=[).,;]|$| patient)|reversal\b)")
 _DILUENT = re.compile(
     r"\bin (?:[\d.]{1,6} ?(?:ml|l|cc|%) (?:of )?){0,2}(?:normal |isotonic |sterile )?"
     r"(?:d5w?|nss?|saline|dextrose|sodium chloride|nacl|lr|lactated ringer.?s)\b"
@@ -138,11 +141,18 @@ def find_conditions(text: str) -> list[str]:
     return [key for key in named if key in CATALOG.conditions]
 
 
+@cache
+def _combinations() -> dict[frozenset[str], str]:
+    return {frozenset(d.ingredients): d.id for d in CATALOG.drugs.values() if d.ingredients[1:]}
+
+
 def ordered_drugs(text: str) -> list[str]:
-    """Ids of the drugs and classes that an order gives: not its diluent, salt or allergens."""
-    text = _ALLERGY.sub(" contraindicated", _ALLERGIC_TO.sub("avoid ", text.lower()))
-    plain = [ids[0] for ids in drug_lexicon().affirmed(_DILUENT.sub(" ", text))]
-    return plain or [ids[0] for ids in drug_lexicon().affirmed(text)]
+    """Ids of the drugs and classes that an order gives: not its diluent, nor what it withholds."""
+    order = _WITHHELD_LAST.sub(f" {GONE}", _WITHHELD_NEXT.sub("avoid ", text.lower()))
+    found = drug_lexicon().affirmed(_DILUENT.sub(" ", order)) or drug_lexicon().affirmed(text)
+    drugs = [ids[0] for ids in found]
+    combination = _combinations().get(frozenset(drugs[:2]))
+    return [combination, *drugs[2:]] if combination else drugs
 
 
 def find_drugs(text: str) -> list[str]:

@@ -22,9 +22,9 @@ _VITALS = {
     "gcs_score": ("gcs|glasgow coma scale|glasgow coma score", 3, 15),
     "pain_score": ("pain score|pain level|pain rated|pain rating", 0, 10),
 }
-_LINKS = frozenset(
-    "of is was at to only about around just score level count rate down up dropped fell rose "
-    "elevated high low".split()
+_LINK = re.compile(
+    "of|is|was|at|to|only|about|around|just|score|level|count|rate|down|up|dropped|fell|rose"
+    "|elevated|high|low|[<>≤≥]|above|over|below|under"
 )
 _ABOVE = frozenset({">", "≥", "above", "over"})
 _BELOW = frozenset({"<", "≤", "below", "under"})
@@ -44,11 +44,11 @@ _OTHER_UNITS = {
 }
 _MICRO = str.maketrans("µμ", "uu")
 _FAHRENHEIT_FROM = 60
-_LOWEST_MEAN_PRESSURE = 65
+_LOWEST_MEAN_PRESSURE, _MEAN_PRESSURE_FROM_AGE = 65, 12
 _LOOK_BACK = 60
 
 _NUMBER = re.compile(
-    r"(?<![a-z\d.])(?P<number>\d{1,3}(?:,\d{3}){1,2}(?!\d)|\d{1,6}(?:\.\d{1,3})?)"
+    r"(?P<number>\d(?<![a-z\d.]\d)(?:\d{0,2}(?:,\d{3}){1,2}(?!\d)|\d{0,5}(?:\.\d{1,3})?))"
     r"(?:s?/(?P<lower>\d{1,3})s?(?![\d/]))?"
     r"(?: ?(?P<unit>(?:°|degrees) ?[cf]?\b|[cf]\b|bpm|% (?:on )?(?:ra|room air)\b|breaths"
     r"|[mµμu]mol|(?:[µμumn]?g)/m?l\b|kpa)"
@@ -99,7 +99,7 @@ def _vital(name: str, value: float, age: float) -> list[str]:
     if not least <= value <= most:
         return []
     if name == "mean_pressure":
-        return ["hypotension"] if value < _LOWEST_MEAN_PRESSURE and age >= 12 else []
+        return ["hypotension"] * (value < _LOWEST_MEAN_PRESSURE and age >= _MEAN_PRESSURE_FROM_AGE)
     if name == "temperature" and value >= _FAHRENHEIT_FROM:
         value = round((value - 32) / 1.8, 2)
     return findings_of({name: value}, age)
@@ -124,7 +124,7 @@ def _label_before(before: list[str]) -> tuple[str | None, int]:
             if measure := labels.get(tuple(before[start:end])):
                 return measure, start
         end -= 1
-        if before[end] not in _LINKS and before[end] not in _ABOVE and before[end] not in _BELOW:
+        if not _LINK.fullmatch(before[end]):
             break
     return None, len(before)
 
@@ -141,8 +141,8 @@ def name_values(text: str, age: float) -> str:
             continue
         start, unit = number.start(), number["unit"] or ""
         value = float(number["number"].replace(",", ""))
-        words = list(_WORD.finditer(text, max(position, start - _LOOK_BACK), start))
-        before = [word[0] for word in words]
+        window = max(position, start - _LOOK_BACK)
+        before = _WORD.findall(text, window, start)
         measure, first = _label_before(before)
         measure = measure or _unlabelled(value, number["lower"], unit)
         previous = before[first - 1] if first else ""
@@ -153,7 +153,9 @@ def name_values(text: str, age: float) -> str:
         found = _vital(measure, value, age) if measure in _VITALS else _lab(measure, value, unit)
         names = " ".join([CATALOG.findings[key].name for key in found])
         # A vital's label stays, since it may be part of a finding: "weak pulse 130".
-        cut = words[first].start() if first < len(words) and measure not in _VITALS else start
+        cut = start
+        for word in () if measure in _VITALS else reversed(before[first:]):
+            cut = text.rindex(word, window, cut)
         if names and (shift or previous in _NEGATIONS):
             names = f"({names})"
         elif names:

@@ -1,9 +1,10 @@
 """Finding known terms in free text, and whether the text affirms or denies each."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property, lru_cache
 from itertools import chain
+from sys import intern
 
 from medtriage_env.language import words
 from medtriage_env.language.negation import REACH, Ids, Mention, mentions_in
@@ -14,14 +15,33 @@ __all__ = ["Ids", "Lexicon", "Mention"]
 
 _WINDOW = 20
 """Tokens that one term may span."""
+_REPEATS = 2
+"""Times that a token may recur in one term."""
 _ORDERED = frozenset({NO, NON, LIST})
 _IN_A_TERM = {NOT: NO, AND: LIST, OR: LIST, OPEN: LIST, CLOSE: LIST}
 _SKIPPED = words.MODIFIERS | {TURN}
 
 
-def _key(core: list[str]) -> Hashable:
+Key = frozenset[str] | tuple[str, ...]
+_NO_NEEDS: frozenset[str] = frozenset()
+
+
+def _key(core: list[str]) -> Key:
     """Word order does not matter, except in a term that holds a negation or a list."""
     return frozenset(core) if _ORDERED.isdisjoint(core) else tuple(core)
+
+
+@cache
+def _analysed(wording: str) -> tuple[tuple[str, ...], frozenset[str], tuple[Key, ...]]:
+    """A wording's words, the modifiers that it needs, and its keys with and without separators."""
+    written = tuple(map(intern, words.split(wording)))
+    tokens = list(chain.from_iterable(map(words.tokens_of, written)))
+    core = [_IN_A_TERM.get(t, t) for t in tokens if t not in _SKIPPED and t != END]
+    while core and core[-1] == LIST:
+        core.pop()
+    plain = [token for token in core if token != LIST] if LIST in core else core
+    cores = [] if plain in ([], [NO]) else [core] if core is plain else [core, plain]
+    return written, words.MODIFIERS.intersection(tokens) or _NO_NEEDS, tuple(map(_key, cores))
 
 
 class Lexicon:
@@ -39,24 +59,15 @@ class Lexicon:
         spelled_right: Iterable[str] = (),
         reach: int = REACH,
     ) -> None:
-        found: dict[Hashable, dict[frozenset[str], list[str]]] = defaultdict(dict)
+        # Under each key are its senses, the one that needs most modifiers first.
+        self._terms: dict[Key, tuple[tuple[frozenset[str], Ids], ...]] = {}
         self._partners: dict[str, set[str]] = defaultdict(set)
         self._spellings: set[str] = set()
         for wording, entry in entries:
-            written = words.split(wording)
+            written, needs, keys = _analysed(wording)
             self._spellings.update(written)
-            tokens = [token for word in written for token in words.tokens_of(word)]
-            needs = words.MODIFIERS.intersection(tokens)
-            for core in self._cores(tokens):
-                ids = found[_key(core)].setdefault(needs, [])
-                if entry not in ids:
-                    ids.append(entry)
-                for token in core:
-                    self._partners[token].update(core)
-        self._terms = {
-            key: [(needs, tuple(by_needs[needs])) for needs in sorted(by_needs, key=len)[::-1]]
-            for key, by_needs in found.items()
-        }
+            for key in keys:
+                self._add(key, needs, entry)
         self._classify, self._reach = classify, reach
         self._spelled_right = frozenset(spelled_right)
         self._tokens_of = lru_cache(maxsize=1 << 15)(self._resolve)
@@ -65,14 +76,16 @@ class Lexicon:
     def _speller(self) -> Speller:
         return Speller(word for word in self._spellings if not words.is_grammar(word))
 
-    @staticmethod
-    def _cores(tokens: list[str]) -> list[list[str]]:
-        """A wording's tokens that must be present: as written, and without its separators."""
-        core = [_IN_A_TERM.get(t, t) for t in tokens if t not in _SKIPPED and t != END]
-        plain = [token for token in core if token != LIST]
-        while core and core[-1] == LIST:
-            core.pop()
-        return [] if plain in ([], [NO]) else [core] if core == plain else [core, plain]
+    def _add(self, key: Key, needs: frozenset[str], entry: str) -> None:
+        if key not in self._terms:
+            self._terms[key] = ((needs, (entry,)),)
+            for token in key:
+                self._partners[token].update(key)
+            return
+        senses = dict(self._terms[key])
+        if entry not in senses.get(needs, ()):
+            senses[needs] = (*senses.get(needs, ()), entry)
+            self._terms[key] = tuple(sorted(senses.items(), key=lambda sense: len(sense[0]))[::-1])
 
     def _resolve(self, word: str) -> tuple[str, ...]:
         tokens = words.tokens_of(word)
@@ -92,7 +105,7 @@ class Lexicon:
             token = tokens[end]
             if token not in _SKIPPED:
                 token = _IN_A_TERM.get(token, token)
-                if token not in partners:
+                if token not in partners or core.count(token) > _REPEATS:
                     break
                 core.append(token)
                 senses = self._terms.get(_key(core))
@@ -105,13 +118,13 @@ class Lexicon:
                     break
         return best
 
-    def _term_at(self, tokens: list[str], start: int, first: int) -> tuple[Ids, int]:
-        """As `_match`, for a token that may be a negation."""
+    def _match_negation(self, tokens: list[str], start: int, first: int) -> tuple[Ids, int]:
+        """As `_match`, for a token that negates unless it begins a term."""
         ids, end = self._match(tokens, start, first)
         if tokens[first] in (NO, NOT):
             # "No pulse" is a term, but "no breathing trouble" is a denial.
             return ((), first) if self._match(tokens, start, first + 1)[1] > end else (ids, end)
-        if tokens[first] == NON and not ids and first + 2 < len(tokens):
+        if not ids and first + 2 < len(tokens):
             # "Non-bloody diarrhea" denies the blood alone.
             denied, reached = self._match(tokens, start, first + 1)
             rest, end = self._match(tokens, first + 2, first + 2)
@@ -136,8 +149,10 @@ class Lexicon:
                     start = position
             else:
                 ids: Ids = ()
-                if token in partners or token in (NOT, NON):
-                    ids, end = self._term_at(tokens, start, position - 1)
+                if token in (NO, NOT, NON):
+                    ids, end = self._match_negation(tokens, start, position - 1)
+                elif token in partners:
+                    ids, end = self._match(tokens, start, position - 1)
                 yield ids or token
                 start = position = end if ids else position
 

@@ -21,35 +21,31 @@ _TOKEN = re.compile(
     r"(?<![a-z])[a-z]{1,40}\d{0,9}|\d{1,9}(?:\.\d{1,9})?|[,/&+()\[\].;!?\n|—]|<gone>"
 )
 
-# Each kind of phrase, and the word that it is read as.
+# Each kind of phrase, under the words that it is read as.
 _PHRASES = {
-    "": r"(?:not|cannot|cant) (?:be |been |yet )?(?:ruled? out|excluded?)|not only|rule out"
-    r"|no (?:improvement|relief|change|better|doubt)|not contraindicated|r/o|s/p|h/o"
-    r"|(?:gram|culture|rh)[ -]negative|cut(?:ting)? (?:down|back)"
+    "": r"not (?:be |been |yet )?(?:ruled? out|excluded?)"
+    r"|can(?:no)?t (?:be )?(?:ruled? out|excluded?)"
+    r"|no (?:improvement|relief|change|better|doubt)|not (?:only|contraindicated)|rule out"
+    r"|r/o|s/p|h/o|gram[ -]negative|culture[ -]negative|rh[ -]negative|cut(?:ting)? (?:down|back)"
     r"|f(?:ell|alls?|alling|allen) (?:asleep|ill)",
     "absent": r"ruled out|not (?:present|seen|noted|found|observed|reported|likely|indicated)",
     "denies": r"negative for|free (?:of|from)|instead of|rather than|in place of|w/o"
-    r"|(?:not|dont|never) (?:give|use)|avoid(?:ing)? (?:using|giving|(?:the )?use of)"
-    r"|not (?:associated|consistent) with|(?:monitor|watch) for|return (?:if|for)",
+    r"|not (?:give|use|associated with|consistent with)|dont (?:give|use)|never (?:give|use)"
+    r"|avoid(?:ing)? (?:using|giving|(?:the )?use of)|monitor for|watch for|return (?:if|for)",
     "with": r"c/o|w/(?= )|positive for|due to|apart from|other than",
     "c": r"c\.(?= diff)",
     "nausea, vomiting, diarrhea": r"n/v/d|nvd",
     "nausea, vomiting": r"n[/&]v",
     "fever, chills": r"f/c",
 }
-# These need not begin at a word.
-_MARKS = {
-    "<gone>": r"-free\b(?! air| fluid)|(?:[:?=] ?(?:no|none|false)"
-    r"|[(,] ?(?:unlikely|absent|excluded|ruled out|denied|negative))(?= ?(?:[.,;)\n]|$))",
-    ".": r"(?<= )[-–](?= )",
-}
-_MEANINGS = [f" {meaning} " for meaning in (*_PHRASES, *_MARKS)]
-_PHRASE = re.compile(
-    r"\b(?:{})(?!\w)|{}".format(
-        *("|".join(f"({phrase})" for phrase in kinds.values()) for kinds in (_PHRASES, _MARKS))
-    )
+_KINDS = [(re.compile(rf"(?:{kind})(?!\w)"), f" {words} ") for words, kind in _PHRASES.items()]
+# One flat list of branches that each begin with a letter is by far the quickest to search for.
+_PHRASE = re.compile(rf"\b(?:{'|'.join(_PHRASES.values())})(?!\w)")
+_ANSWERED_NO = re.compile(
+    r"[-:?=(,](?:(?<=-)free\b(?! air| fluid)|(?:(?<=[:?=]) ?(?:no|none|false)"
+    r"|(?<=[(,]) ?(?:unlikely|absent|excluded|ruled out|denied|negative))(?= ?(?:[.,;)\n]|$)))"
 )
-_APOSTROPHES = str.maketrans({"'": None, "’": None, "`": None})
+_ACCENT = re.compile("[\u0300-\u036f]")
 
 
 def _each(words: str, *tokens: str) -> dict[str, tuple[str, ...]]:
@@ -180,12 +176,17 @@ def stem(word: str) -> str:
 _BY_STEM = {stem(word): tuple(map(stem, same)) for word, same in _SYNONYMS.items()}
 
 
+def _meaning(phrase: re.Match[str]) -> str:
+    return next(words for kind, words in _KINDS if kind.match(phrase.string, phrase.start()))
+
+
 def split(text: str) -> list[str]:
     """Lower-case words, numbers and the punctuation that matters."""
-    text = text.lower().translate(_APOSTROPHES)
     if not text.isascii():
-        text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
-    return _TOKEN.findall(_PHRASE.sub(lambda found: _MEANINGS[(found.lastindex or 0) - 1], text))
+        text = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
+        text = text.replace("’", "").replace("–", "-")
+    text = text.lower().replace("'", "").replace("`", "").replace(" - ", ";")
+    return _TOKEN.findall(_PHRASE.sub(_meaning, _ANSWERED_NO.sub(GONE, text)))
 
 
 def is_grammar(word: str) -> bool:
