@@ -119,7 +119,7 @@ class Policy(nn.Module):
             state = state.relu()
             logits = self.actor(state)
         logits = logits.masked_fill(batch["action_mask"] == 0, _FORBIDDEN)
-        heads = [head.log_softmax(1) for head in logits.split(self.view.choices, 1)]
+        heads = [head.log_softmax(1) for head in torch.split(logits, list(self.view.choices), 1)]
         return heads, self.critic(state)[:, 0]
 
     def log_probabilities(self, heads: list[Tensor], actions: Tensor) -> Tensor:

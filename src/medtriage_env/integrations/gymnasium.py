@@ -3,7 +3,7 @@
 import multiprocessing
 import string
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -148,7 +148,7 @@ class NumericEnv(_Shell[Arrays]):
         }
         if view.scan_shape:
             parts["scan"] = spaces.Box(0, 255, view.scan_shape, np.uint8)
-        self.observation_space = spaces.Dict(parts)
+        self.observation_space = cast("spaces.Space[Arrays]", spaces.Dict(parts))
         first, *rest = view.choices
         self.action_space = spaces.MultiDiscrete([first, *rest]) if rest else spaces.Discrete(first)
 
