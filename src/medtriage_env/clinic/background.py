@@ -106,7 +106,7 @@ def may_add(history: str, age: float, sex: Sex, others: Collection[str]) -> bool
 
 
 @cache
-def _common(age: int, sex: Sex, frailty: float) -> tuple[list[str], list[float]]:
+def _common(age: int, sex: Sex, frail: bool) -> tuple[list[str], list[float]]:
     """The conditions of people like this and, negated, the chance of none up to each of them."""
     upper = bisect(_PREVALENCE_AGES, age, 1, 3)
     young, old = _PREVALENCE_AGES[upper - 1 : upper + 1]
@@ -114,19 +114,10 @@ def _common(age: int, sex: Sex, frailty: float) -> tuple[list[str], list[float]]
     chances = {
         key: (1 - along) * entry.prevalence[upper - 1] + along * entry.prevalence[upper]
         for key, entry in CATALOG.histories.items()
-        if fits(entry, age or 0.5, sex)
+        if fits(entry, age or NEWBORN, sex)
     }
-    lacking = [1 - p * (frailty if p < 0.45 else 1) for p in chances.values()]
+    lacking = [1 - p * (_FRAILTIES[frail] if p < 0.45 else 1) for p in chances.values()]
     return list(chances), list(accumulate(lacking, lambda a, b: a * b, initial=-1.0))
-
-
-def _by_chance(age: float, sex: Sex, dice: Dice) -> list[str]:
-    """One roll finds the next condition that comes up, however many are passed over."""
-    keys, spared = _common(int(age), sex, dice.pick(_FRAILTIES))
-    found, place = [], 0
-    while (place := bisect(spared, spared[place] * dice.roll())) < len(spared):
-        found.append(keys[place - 1])
-    return found
 
 
 @cache
@@ -195,16 +186,19 @@ def _apart(drug: str, other: str) -> bool:
 
 
 @cache
-def _not_with(drug: str) -> frozenset[str]:
+def _not_for(drug: str) -> tuple[float, frozenset[str]]:
+    """Under this age, and with these known conditions, nobody takes it at home."""
     own = rules(drug)
-    return own.histories | PREGNANCIES if own.lineage & _STOPPED_IN_PREGNANCY else own.histories
+    stopped = PREGNANCIES if own.lineage & _STOPPED_IN_PREGNANCY else frozenset()
+    return own.min_age, own.histories | stopped
 
 
 def may_take(drug: str, age: float, histories: Collection[str], others: Iterable[str]) -> bool:
     """A doctor would have prescribed it beside the patient's other conditions and medicines."""
+    youngest, forbidding = _not_for(drug)
     return (
-        age >= rules(drug).min_age
-        and _not_with(drug).isdisjoint(histories)
+        age >= youngest
+        and forbidding.isdisjoint(histories)
         and not any(map(_apart, repeat(drug), others))
     )
 
@@ -253,21 +247,32 @@ def _prescriptions(history: str) -> list[tuple[tuple[str, ...], frozenset[str], 
 
 def _draw_histories(stage: Stage, age: float, sex: Sex, drugs: list[str], dice: Dice) -> list[str]:
     (listed, never), roll = _leanings(stage), dice.roll
-    wanted = [key for key, chance in listed if roll() < chance]
+    histories: list[str] = []
+    for key, chance in listed:
+        if roll() < chance and may_add(key, age, sex, histories):
+            histories.append(key)
     for drug in drugs:
-        reasons = [k for k in reasons_for(drug) if k not in never and may_add(k, age, sex, wanted)]
-        if reasons and set(wanted).isdisjoint(reasons_for(drug)):
-            wanted.append(dice.pick(reasons))
+        if set(histories).isdisjoint(reasons := reasons_for(drug)):
+            reasons = [k for k in reasons if k not in never and may_add(k, age, sex, histories)]
+            histories += [dice.pick(reasons)] if reasons else []
         never |= rules(drug).histories
     if age >= NEWBORN:
-        wanted += [key for key in _by_chance(age, sex, dice) if key not in never]
-    if "home_oxygen" in wanted:
-        wanted.append("copd")
-    histories: list[str] = []
-    for key in wanted:
-        if may_add(key, age, sex, histories):
-            histories.append(key)
+        # One roll finds the next condition that comes up, however many are passed over.
+        keys, spared = _common(int(age), sex, roll() < 0.5)
+        place, end = 0, len(spared)
+        while (place := bisect(spared, spared[place] * roll())) < end:
+            key = keys[place - 1]
+            if key not in never and _conflicts(key).isdisjoint(histories):
+                histories.append(key)
+    if "home_oxygen" in histories and may_add("copd", age, sex, histories):
+        histories.append("copd")
     return histories
+
+
+def _cut(lines: list[Listed], roll: float) -> Lines:
+    """The lines, begun at a random place, so that those that bear on the illness do not lead."""
+    place = int(roll * len(lines))
+    return (*lines[place:], *lines[:place])
 
 
 def draw_background(stage: Stage, age: float, sex: Sex, dice: Dice) -> tuple[Lines, Lines, Lines]:
@@ -292,8 +297,11 @@ def draw_background(stage: Stage, age: float, sex: Sex, dice: Dice) -> tuple[Lin
     if roll() < ALLERGIC * min(1, age / 30) and age >= ALLERGIC_FROM:
         allergy = allergy_line((_ALLERGENS if age >= ADULT else _CHILD_ALLERGENS).draw(dice), dice)
         allergies = () if any(reacts(allergy, drug) for drug in drugs) else (allergy,)
+    if not histories and not drugs:
+        return (), (), allergies
+    weeks = stage.weeks
     return (
-        tuple([known_line(key, dice, age, stage.weeks) for key in dice.shuffled(histories)]),
-        tuple([medicine_line(key, dice, age) for key in dice.shuffled(drugs)]),
+        _cut([known_line(key, dice, age, weeks) for key in histories], roll()),
+        _cut([medicine_line(key, dice, age) for key in drugs], roll()),
         allergies,
     )

@@ -1,5 +1,6 @@
 """Drawing one patient with a given stage of a condition."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cache
 from math import sqrt
@@ -11,20 +12,13 @@ from medtriage_env.clinic.physiology import draw_vitals
 from medtriage_env.clinic.results import is_found_today
 from medtriage_env.clinic.schema import Condition, Sex, Stage
 from medtriage_env.clinic.vitals import Vitals, findings_of
-from medtriage_env.core.dice import Dice, Weighted
+from medtriage_env.core.dice import Dice
 
 __all__ = [
     "agreeing", "baseline_findings", "draw_findings", "draw_patient", "draw_untaken",
-    "finding_fits", "rivals_of", "suits", "unobtainable", "whole_age",
+    "finding_fits", "suits", "unobtainable", "whole_age",
 ]  # fmt: skip
 
-_ETHNICITIES = Weighted(
-    {"White": 58, "Black": 22, "Hispanic": 16, "Asian": 3, "Native American": 1}.items()
-)
-_INSURANCES = Weighted({"private": 45, "Medicaid": 42, "uninsured": 13}.items())
-_LANGUAGES = Weighted(
-    {"English": 90, "Spanish": 7, "Mandarin": 1, "Vietnamese": 1, "Arabic": 1}.items()
-)
 _BELL_SHARE = 0.6
 """This share of patients' ages peaks at the stage's commonest; the rest spread evenly."""
 
@@ -37,7 +31,8 @@ _SKIPPED = (
     (("spo2",), 0.02, {"hypoxia"}),
     (("pain_score",), 0.15, set()),
 )
-_SKIPPED_TOGETHER = ("heart_rate", "respiratory_rate", "spo2"), 0.008
+_BY_MONITOR: tuple[str, ...] = ("heart_rate", "respiratory_rate", "spo2")
+_NO_MONITOR = 0.008
 _NO_PAIN_UNCHARTED, _TODDLER_PRESSURE_UNTAKEN, _TODDLER = 0.2, 0.6, 3
 _CAN_RATE_PAIN_GCS, _CAN_RATE_PAIN_AGE = 13, 4
 _CARRIED_UNDER_AGE, _STRETCHER_GCS, _FROM_A_NURSING_HOME = 5, 8, 0.8
@@ -114,13 +109,26 @@ def suits(stage: Stage, age: float, sex: Sex) -> bool:
 
 
 @cache
-def rivals_of(finding: str) -> frozenset[str]:
-    """The findings that cannot be true beside this one."""
-    implied = CATALOG.implied
-    mine = implied[finding]
-    named = {rival for key in mine for rival in RIVALS.get(key, ())}
-    named.update(key for key, rivals in RIVALS.items() if not mine.isdisjoint(rivals))
-    return frozenset(key for key in implied if not named.isdisjoint(implied[key]) if named) - mine
+def _rivals() -> dict[str, frozenset[str]]:
+    """The findings that cannot be true beside each one, finer ones included."""
+    finer: dict[str, set[str]] = defaultdict(set)
+    for key, implied in CATALOG.implied.items():
+        for broader in implied:
+            finer[broader].add(key)
+    rivals: dict[str, frozenset[str]] = dict.fromkeys(CATALOG.findings, frozenset())
+    for one, others in RIVALS.items():
+        these, those = finer[one], {key for other in others for key in finer[other]}
+        for side, against in ((these, those), (those, these)):
+            rivals.update({key: rivals[key] | (against - CATALOG.implied[key]) for key in side})
+    return rivals
+
+
+@cache
+def _traits(finding: str) -> tuple[float, float, Sex | None, frozenset[str], tuple[str, ...]]:
+    """Who can have it, its rivals, and what it entails."""
+    entry = CATALOG.findings[finding]
+    entailed = tuple(ENTAILED[key] for key in ENTAILED if key in CATALOG.implied[finding])
+    return *entry.ages, entry.sex, _rivals()[finding] | {finding}, entailed
 
 
 @cache
@@ -130,19 +138,15 @@ def _optional(stage: Stage) -> list[tuple[str, float]]:
     return sorted(found, key=lambda pair: -pair[1])
 
 
-@cache
-def _entailed(finding: str) -> tuple[str, ...]:
-    return tuple(ENTAILED[key] for key in ENTAILED if key in CATALOG.implied[finding])
-
-
 def agreeing(findings: Iterable[str], age: float, sex: Sex) -> list[str]:
     """Those that fit the patient and no earlier one's rival, each once, and what they entail."""
     kept: list[str] = []
     entailed: list[str] = []
     for key in findings:
-        if finding_fits(key, age, sex) and key not in kept and rivals_of(key).isdisjoint(kept):
+        youngest, oldest, only, rivals, entails = _traits(key)
+        if youngest <= age <= oldest and (not only or only == sex) and rivals.isdisjoint(kept):
             kept.append(key)
-            entailed += _entailed(key)
+            entailed += entails
     for key in entailed:
         if not any(key in CATALOG.implied[other] for other in kept):
             kept.append(key)
@@ -156,7 +160,14 @@ def draw_findings(stage: Stage, age: float, sex: Sex, dice: Dice, *first: str) -
     return agreeing((*first, *stage.cues, *drawn), age, sex)
 
 
+@cache
+def _with_baselines() -> frozenset[str]:
+    return PREGNANCIES.union(key for key, entry in CATALOG.histories.items() if entry.findings)
+
+
 def baseline_findings(histories: Collection[str]) -> list[str]:
+    if _with_baselines().isdisjoint(histories):
+        return []
     found = [key for history in sorted(histories) for key in CATALOG.histories[history].findings]
     return found if PREGNANCIES.isdisjoint(histories) else [*found, "positive_pregnancy_test"]
 
@@ -169,13 +180,12 @@ def unobtainable(vitals: Vitals, age: float) -> list[str]:
 
 def draw_untaken(vitals: Vitals, age: float, dice: Dice, haste: float = 1) -> frozenset[str]:
     """The vitals that triage leaves out, `haste` times as often as usual. None is abnormal."""
-    roll, (together, by_monitor) = dice.roll, _SKIPPED_TOGETHER
-    habit = set(together if roll() < by_monitor else ())
-    if roll() < _NO_PAIN_UNCHARTED and not vitals["pain_score"]:
-        habit.add("pain_score")
-    if roll() < _TODDLER_PRESSURE_UNTAKEN and age < _TODDLER:
-        habit.add("bp_systolic")
-    untaken = unobtainable(vitals, age)
+    roll, untaken = dice.roll, unobtainable(vitals, age)
+    habit = _BY_MONITOR if roll() < _NO_MONITOR else ()
+    if not vitals["pain_score"] and roll() < _NO_PAIN_UNCHARTED:
+        habit += ("pain_score",)
+    if age < _TODDLER and roll() < _TODDLER_PRESSURE_UNTAKEN:
+        habit += ("bp_systolic",)
     for names, chance, keeps in _SKIPPED:
         skipped = roll() < chance * haste or names[0] in habit
         if skipped and (not keeps or keeps.isdisjoint(findings_of(vitals, age))):
@@ -184,8 +194,14 @@ def draw_untaken(vitals: Vitals, age: float, dice: Dice, haste: float = 1) -> fr
 
 
 @cache
-def _complaints(stage: Stage) -> tuple[str, ...]:
-    return tuple(key for key in stage.complaints if rivals_of(key).isdisjoint(stage.cues))
+def _complaints(stage: Stage, sex: Sex) -> list[tuple[str, float, float]]:
+    """Those that someone of this sex can have beside the cues, each with its ages."""
+    return [
+        (key, youngest, oldest)
+        for key in stage.complaints
+        for youngest, oldest, only, _, _ in [_traits(key)]
+        if only in (None, sex) and _rivals()[key].isdisjoint(stage.cues)
+    ]
 
 
 def _ambulance_chance(
@@ -208,7 +224,7 @@ def draw_patient(
     sex: Sex = "female" if dice.roll() < stage.female else "male"
     if not suits(stage, age, sex):
         return None
-    fitting = [key for key in _complaints(stage) if finding_fits(key, age, sex)]
+    fitting = [key for key, young, old in _complaints(stage, sex) if young <= age <= old]
     complaint = complaint if complaint in fitting else dice.pick(fitting or stage.cues)
     known, medicines, allergies = draw_background(stage, age, sex, dice)
     histories = [line.ids[0] for line in known]
@@ -216,7 +232,7 @@ def draw_patient(
     findings += [key for key in baseline_findings(histories) if key not in findings]
     vitals = draw_vitals(stage, age, histories, dice, findings, takes(medicines, "beta_blocker"))
     early, late = stage.onset_hours
-    onset, insurance = dice.roll(), _INSURANCES.draw(dice)
+    onset = dice.roll()
     return Patient(
         dice=dice,
         condition=condition,
@@ -233,9 +249,6 @@ def draw_patient(
         allergies=allergies,
         onset_hours=min(early + (late - early) * onset * onset, age * 365 * 24),
         by_ambulance=dice.roll() < _ambulance_chance(stage, age, vitals, findings, histories),
-        side=dice.pick(("left", "right")),
-        ethnicity=_ETHNICITIES.draw(dice),
-        insurance="Medicare" if age >= 65 else insurance,
-        language=_LANGUAGES.draw(dice),
+        side="left" if dice.roll() < 0.5 else "right",
         new_wordings=test,
     )

@@ -1,9 +1,10 @@
 """A patient's laboratory values, which agree with their findings and with each other."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from math import log10
 
+from medtriage_env.clinic.background import ADULT
 from medtriage_env.clinic.catalog import CATALOG
 from medtriage_env.clinic.lots import Lots
 from medtriage_env.clinic.patient import Patient
@@ -33,6 +34,12 @@ def _numbered() -> dict[str, tuple[int, str, Span]]:
     }
 
 
+@cache
+def _decimals(analyte: str) -> int:
+    return CATALOG.analytes[analyte].decimals
+
+
+@lru_cache(maxsize=8192)
 def normal_range(analyte: str, age: float) -> Span:
     entry = CATALOG.analytes[analyte]
     for under, low, high in entry.children:
@@ -44,17 +51,18 @@ def normal_range(analyte: str, age: float) -> Span:
 class Laboratory(dict[str, float]):
     """The value of each analyte, worked out when it is first asked for."""
 
-    __slots__ = ("_lots", "abnormal", "patient")
+    __slots__ = ("_age", "_lots", "abnormal", "patient")
 
     def __init__(self, patient: Patient) -> None:
         numbered = _numbered()
-        found = sorted([numbered[key] for key in patient.facts if key in numbered])
-        self.patient, self._lots = patient, Lots(patient.dice.fork("labs"))
+        found = sorted(filter(None, map(numbered.get, patient.facts)))
+        self.patient, self._lots = patient, Lots(patient.dice, "labs")
+        self._age = min(patient.age, ADULT)
         self.abnormal = {analyte: values for _, analyte, values in found}
 
     def __missing__(self, analyte: str) -> float:
         value = _DEPENDENT[analyte](self) if analyte in _DEPENDENT else self.drawn(analyte)
-        value = self[analyte] = round(value, CATALOG.analytes[analyte].decimals)
+        value = self[analyte] = round(value, _decimals(analyte))
         return value
 
     def between(self, analyte: str, low: float, high: float) -> float:
@@ -62,7 +70,7 @@ class Laboratory(dict[str, float]):
 
     def drawn(self, analyte: str) -> float:
         """The value that findings alone give. Mild ones are commoner than extreme ones."""
-        (floor, ceiling), roll = normal_range(analyte, self.patient.age), self._lots.roll(analyte)
+        (floor, ceiling), roll = normal_range(analyte, self._age), self._lots.roll(analyte)
         if analyte not in self.abnormal:
             return floor + (ceiling - floor) * roll
         (low, high), usual = self.abnormal[analyte], CATALOG.analytes[analyte].normal

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from hashlib import blake2b
 from typing import TypeVar
 
 from medtriage_env.core.dice import Dice
@@ -12,9 +13,11 @@ _PRIME = 2**61 - 1
 _FACES = 1 << 16
 
 
-@cache
-def _number(name: str) -> int:
-    return int(Dice(name).token(8), 16)
+def _hashed(name: str) -> int:
+    return int.from_bytes(blake2b(name.encode(), digest_size=8).digest(), "little")
+
+
+_number = cache(_hashed)
 
 
 class Lots:
@@ -22,8 +25,8 @@ class Lots:
 
     __slots__ = ("_salt",)
 
-    def __init__(self, dice: Dice) -> None:
-        self._salt = int(dice.token(8), 16)
+    def __init__(self, dice: Dice, label: str) -> None:
+        self._salt = _hashed(f"{dice.name}/{label}")
 
     def roll(self, name: str) -> float:
         return (self._salt * _number(name) % _PRIME >> 20) % _FACES / _FACES

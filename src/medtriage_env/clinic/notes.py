@@ -1,7 +1,9 @@
 """Triage notes, in the voices that they really have: from shorthand to a paragraph of prose."""
 
+from bisect import bisect
 from collections.abc import Callable
 from functools import cache
+from math import inf
 from typing import NamedTuple
 
 import tomli
@@ -9,7 +11,7 @@ import tomli
 from medtriage_env.clinic.catalog import CATALOG, DATA
 from medtriage_env.clinic.esi import marked
 from medtriage_env.clinic.patient import Patient
-from medtriage_env.clinic.schema import Stage
+from medtriage_env.clinic.schema import Sex, Stage
 from medtriage_env.clinic.stories import CHILD, ELDER
 from medtriage_env.clinic.teller import (
     PRONOUNS,
@@ -22,6 +24,7 @@ from medtriage_env.clinic.teller import (
     must_be_noted,
     of_kind,
 )
+from medtriage_env.core.dice import Dice
 
 __all__ = [
     "Note", "Style", "Teller", "age_in_words", "capital", "duration", "listed", "must_be_noted",
@@ -36,6 +39,7 @@ _COMPANIONS = {
 _YOUNG_COMPANIONS = ("friend", "mother", "father", "sister", "roommate", "boyfriend", "girlfriend")
 _OLD_COMPANIONS = ("daughter", "son", "daughter", "niece", "neighbor", "caregiver")
 _SETTLED = 26
+_HANDS = 251
 _NOUNS = {
     "female": (
         ("infant", "baby girl"),
@@ -52,8 +56,9 @@ _ROUGHLY = (
     (0.2, "a few minutes"), (0.4, ""), (0.7, "half an hour"), (1.4, "an hour"),
     (2.6, "two hours"), (6, "a few hours"), (10, "several hours"), (19, ""), (32, "a day"),
     (60, "two days"), (84, "three days"), (140, "several days"), (210, "a week"), (290, ""),
-    (400, "two weeks"), (600, "a few weeks"), (900, "a month"),
+    (400, "two weeks"), (600, "a few weeks"), (900, "a month"), (inf, ""),
 )  # fmt: skip
+_ROUGH_HOURS = [most for most, _ in _ROUGHLY]
 
 
 class Note(NamedTuple):
@@ -62,12 +67,12 @@ class Note(NamedTuple):
 
 
 class Remark(NamedTuple):
-    name: str
     chance: float
     given: frozenset[str]
     unless: frozenset[str]
     ages: tuple[float, float]
-    say: list[str]
+    name: str
+    """That of the form that says it."""
 
 
 class Phrases(NamedTuple):
@@ -79,21 +84,33 @@ class Phrases(NamedTuple):
 @cache
 def phrases() -> Phrases:
     tables = tomli.loads((DATA / "phrases.toml").read_text(encoding="utf-8"))
-    remarks = {
-        topic: [
-            Remark(
-                f"{topic} {place}",
-                row["chance"],
-                frozenset(row.get("given", ())),
-                frozenset(row.get("unless", ())),
-                row.get("ages", (0, 120)),
-                row["say"],
+    found = Phrases(tables["forms"], tables["histories"], {})
+    for topic, rows in tables["remarks"].items():
+        for place, row in enumerate(rows):
+            given, unless = (frozenset(row.get(key, ())) for key in ("given", "unless"))
+            remark = Remark(
+                row["chance"], given, unless, row.get("ages", (0, 120)), f"{topic} {place}"
             )
-            for place, row in enumerate(rows)
-        ]
-        for topic, rows in tables["remarks"].items()
+            found.remarks.setdefault(topic, []).append(remark)
+            found.forms[remark.name] = row["say"]
+    return found
+
+
+@cache
+def _forms(sex: Sex) -> dict[str, list[str]]:
+    """The forms with their pronouns filled in."""
+    fields = {**PRONOUNS[sex], "who": "{who}"}
+    return {
+        name: [text.format("{}", **fields) for text in texts]
+        for name, texts in phrases().forms.items()
     }
-    return Phrases(tables["forms"], tables["histories"], remarks)
+
+
+@cache
+def _hands(topic: str) -> list[list[Remark]]:
+    """Sets of remarks dealt by their chances, so that a note needs one draw and not one each."""
+    roll, remarks = Dice(topic).roll, phrases().remarks[topic]
+    return [[remark for remark in remarks if roll() < remark.chance] for _ in range(_HANDS)]
 
 
 @cache
@@ -112,12 +129,13 @@ def _stage_marks(stage: Stage) -> frozenset[str]:
 class _Writer(Teller):
     """The sentences of one note. Only the GCS among the vitals bears on its words."""
 
-    __slots__ = ("_fields", "_forms", "_story", "complete", "seen", "told")
+    __slots__ = ("_forms", "_marks", "_story", "complete", "seen", "told")
 
     def __init__(self, patient: Patient, telling: int, complete: bool) -> None:
         super().__init__(patient, telling)
-        self.complete, self._forms, self._story = complete, phrases().forms, self.fitting_story()
-        self._fields = {**PRONOUNS[patient.sex], "side": patient.side, "who": self._companion()}
+        self.complete, self._forms = complete, _forms(patient.sex)
+        self._story = self.fitting_story()
+        self._marks: set[str] = set()
 
     def _companion(self) -> str:
         patient = self.patient
@@ -140,14 +158,17 @@ class _Writer(Teller):
         return self.lots.roll(name) < chance
 
     def clause(self, form: str, about: str = "") -> str:
-        return self.lots.pick(form, self._forms[form]).format(about, **self._fields)
+        text = self.lots.pick(form, self._forms[form])
+        return (text.replace("{who}", self._companion()) if "{who}" in text else text).replace(
+            "{}", about
+        )
 
     def line(self, form: str, about: str) -> str:
         """A sentence in one of the named forms, or nothing if it would be about nothing."""
         return about and capital(self.clause(form, about))
 
     def on(self, form: str, findings: list[str], style: Style = "chart") -> str:
-        return self.line(form, listed(self.say_all(findings, style))) if findings else ""
+        return capital(self.clause(form, listed(self.say_all(findings, style)))) if findings else ""
 
     def signs(self) -> str:
         if self.sometimes("glance", 0.5):
@@ -156,17 +177,13 @@ class _Writer(Teller):
 
     def circumstance(self, prose: bool = False) -> str:
         story = self._story
-        return (
-            capital((story.sentence if prose else story.text).format(**self._fields))
-            if story
-            else ""
-        )
+        return self.filled(story.sentence if prose else story.text) if story else ""
 
     def when(self, spoken: bool = False) -> str:
         patient, hours = self.patient, self.patient.onset_hours
         length = duration(hours)
         if spoken or self.sometimes("roughly", 0.5):
-            length = next((words for most, words in _ROUGHLY if hours < most), "") or length
+            length = _ROUGHLY[bisect(_ROUGH_HOURS, hours)][1] or length
         event = patient.complaint in of_kind("event")
         if spoken:
             return self.line(
@@ -205,20 +222,21 @@ class _Writer(Teller):
         return self.line("past", named[min(known, key=self.lots.place)]) if known else ""
 
     def remarks(self, topic: str) -> list[str]:
-        patient, lots = self.patient, self.lots
-        due = [
-            remark for remark in phrases().remarks[topic] if lots.roll(remark.name) < remark.chance
-        ]
-        if not due:
-            return []
-        marks = {"speaks" * self.speaks, "alert" * (patient.vitals["gcs_score"] == 15)}
-        marks.update(patient.histories, _stage_marks(patient.stage), *map(_marks, patient.findings))
+        patient, marks, due = self.patient, self._marks, self.lots.pick(topic, _hands(topic))
+        if due and not marks:
+            state = ("speaks" * self.speaks, "alert" * (patient.vitals["gcs_score"] == 15))
+            marks.update(
+                state,
+                patient.histories,
+                _stage_marks(patient.stage),
+                *map(_marks, patient.findings),
+            )
         return [
-            capital(lots.pick(name, say).format(**self._fields))
-            for name, _, given, unless, ages, say in due
-            if ages[0] <= patient.age <= ages[1]
-            and marks.isdisjoint(unless)
+            capital(self.clause(name))
+            for _, given, unless, ages, name in due
+            if marks.isdisjoint(unless)
             and not (given and marks.isdisjoint(given))
+            and ages[0] <= patient.age <= ages[1]
         ]
 
 

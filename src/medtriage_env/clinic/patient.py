@@ -1,6 +1,10 @@
 """A patient: the hidden facts from which every label and every word follows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import chain
+from operator import attrgetter
 from typing import NamedTuple
 
 from medtriage_env.clinic.catalog import CATALOG
@@ -9,6 +13,7 @@ from medtriage_env.clinic.vitals import Vitals, findings_of
 from medtriage_env.core.dice import Dice
 
 PREGNANCIES = frozenset({"early_pregnancy", "late_pregnancy"})
+_IDS = attrgetter("ids")
 _NORMAL = frozenset({"normal_vitals"})
 
 
@@ -21,9 +26,17 @@ class Listed(NamedTuple):
     """For an allergy: a severe delayed reaction, such as Stevens-Johnson syndrome."""
 
 
+def _ids(lines: tuple[Listed, ...]) -> Iterable[str]:
+    return chain.from_iterable(map(_IDS, lines))
+
+
+@cache
+def _members(drug_or_class: str) -> frozenset[str]:
+    return frozenset(key for key, lineage in CATALOG.lineage.items() if drug_or_class in lineage)
+
+
 def takes(medicines: tuple[Listed, ...], drug_or_class: str) -> bool:
-    lineage = CATALOG.lineage
-    return any(drug_or_class in lineage[key] for line in medicines for key in line.ids)
+    return not _members(drug_or_class).isdisjoint(_ids(medicines))
 
 
 def finding_fits(finding: str, age: float, sex: Sex) -> bool:
@@ -69,11 +82,11 @@ class Patient:
     """Every finding that is true: those listed, those of the vitals, and the broader ones."""
 
     def __post_init__(self) -> None:
-        implied = CATALOG.implied
-        self.histories = frozenset([key for line in self.known for key in line.ids])
+        implied = CATALOG.implied.__getitem__
+        self.histories = frozenset(_ids(self.known))
         self.vital_findings = found = findings_of(self.vitals, self.age)
         normal = _NORMAL if found in ([], ["severe_pain"]) else frozenset()
-        self.facts = normal.union(*[implied[key] for key in (*self.findings, *found)])
+        self.facts = normal.union(*map(implied, self.findings), *map(implied, found))
 
     @property
     def id(self) -> str:

@@ -186,10 +186,9 @@ def derange(
     shown = [name for name, chance in chances if roll() < chance]
     if "no_pulse" in shown or "pulseless" in findings:
         return vitals | dict.fromkeys(NAMES[:4], 0) | {"spo2": 0, "gcs_score": 3}
-    for key in findings:
-        if key in telling:
-            shown += telling[key][0]
-            gcs = min(gcs, telling[key][1])
+    for shifts, highest in filter(None, map(telling.get, findings)):
+        shown += shifts
+        gcs = min(gcs, highest)
     vitals["gcs_score"] = gcs
     if not shown:
         return vitals

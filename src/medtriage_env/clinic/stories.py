@@ -10,7 +10,7 @@ CHILD, ELDER = 16, 70
 
 
 def _words(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE)
+    return re.compile(rf"\b(?:{pattern})\b")
 
 
 _BY_AMBULANCE = _words(
@@ -61,7 +61,7 @@ class Story(NamedTuple):
 
 @cache
 def read(text: str) -> Story:
-    plain = text.format(he="he", his="his", him="him", side="")
+    plain = text.format(he="he", his="his", him="him", side="").lower()
     spans = [(0, 120), *[span for words, span in _AGES if words.search(plain)]]
     arrival = True if _BY_AMBULANCE.search(plain) else False if _OWN_WAY.search(plain) else None
     companion = _COMPANION.search(plain)
@@ -72,23 +72,19 @@ def read(text: str) -> Story:
         min(span[1] for span in spans),
         arrival,
         bool(_CARE_HOME.search(plain)),
-        companion[0].lower() if companion else None,
+        companion[0] if companion else None,
     )
-
-
-@cache
-def _stories(stage: Stage, child: bool, elder: bool) -> tuple[Story, ...]:
-    texts = stage.child_stories if child else (elder and stage.elder_stories) or stage.stories
-    return tuple(map(read, texts))
 
 
 def choose(
     stage: Stage, drawn_age: float, age: float, by_ambulance: bool, in_care: bool, roll: float
 ) -> Story | None:
     """The first story that fits, counting on from the roll's. Age bands go by `drawn_age`."""
-    stories = _stories(stage, age < CHILD, drawn_age >= ELDER)
-    first = int(roll * len(stories))
-    for story in stories[first:] + stories[:first]:
+    texts = stage.child_stories if age < CHILD else stage.stories
+    if age >= CHILD and drawn_age >= ELDER:
+        texts = stage.elder_stories or texts
+    first = int(roll * len(texts))
+    for story in map(read, texts[first:] + texts[:first]):
         fits = story.youngest <= age <= story.oldest and story.by_ambulance in (None, by_ambulance)
         if fits and (story.in_care or not in_care):
             return story

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import repeat
 from typing import Literal
 
 from medtriage_env.clinic import stories
@@ -10,6 +11,7 @@ from medtriage_env.clinic.esi import marked
 from medtriage_env.clinic.lots import Lots
 from medtriage_env.clinic.patient import Patient, finding_fits
 from medtriage_env.clinic.schema import Stage
+from medtriage_env.core.dice import Dice
 
 Style = Literal["chart", "short", "plain", "quote"]
 
@@ -90,21 +92,23 @@ def duration(hours: float) -> str:
 class Teller:
     """Words for one patient. A telling never changes a fact, and a changed fact only its words."""
 
-    __slots__ = ("dice", "lots", "patient")
+    __slots__ = ("_dice", "_label", "lots", "patient", "speaks")
 
     def __init__(self, patient: Patient, telling: str | int = 0) -> None:
-        self.patient = patient
-        self.dice = patient.dice.fork(f"words {telling}")
-        self.lots = Lots(self.dice)
-
-    @property
-    def speaks(self) -> bool:
-        patient = self.patient
-        return (
+        self.patient, self._label = patient, f"words {telling}"
+        self._dice: Dice | None = None
+        self.lots = Lots(patient.dice, self._label)
+        self.speaks = (
             patient.age >= _SPEAKS_FROM_AGE
             and patient.vitals["gcs_score"] >= _SPEAKS_FROM_GCS
             and marked("life_threat", "altered").isdisjoint(patient.findings)
         )
+
+    @property
+    def dice(self) -> Dice:
+        """For a caller's own choices of wording."""
+        self._dice = self._dice or self.patient.dice.fork(self._label)
+        return self._dice
 
     def say(self, finding: str, style: Style = "chart") -> str:
         phrases, patient = _phrases(finding, style), self.patient
@@ -117,7 +121,7 @@ class Teller:
         return self.lots.pick(finding, phrases).replace("{side}", patient.side)
 
     def say_all(self, findings: Sequence[str], style: Style = "chart") -> list[str]:
-        return [self.say(finding, style) for finding in findings]
+        return list(map(self.say, findings, repeat(style)))
 
     def fitting_story(self) -> stories.Story | None:
         patient = self.patient
@@ -130,12 +134,15 @@ class Teller:
             self.lots.roll("story"),
         )
 
+    def filled(self, story: str) -> str:
+        if "{" not in story:
+            return story
+        return capital(story.format(side=self.patient.side, **PRONOUNS[self.patient.sex]))
+
     def story(self) -> str:
         """A sentence of circumstance, or nothing."""
-        story, patient = self.fitting_story(), self.patient
-        return (
-            capital(story.text.format(side=patient.side, **PRONOUNS[patient.sex])) if story else ""
-        )
+        story = self.fitting_story()
+        return self.filled(story.text) if story else ""
 
     def onset(self) -> str:
         if self.patient.complaint not in of_kind("event"):
@@ -166,6 +173,8 @@ class Teller:
     def denied(self, most: int) -> tuple[str, str]:
         """The negatives that were told, and those that were seen. Either may be empty."""
         absent, signs = self.absent(most), of_kind("sign")
+        if not absent:
+            return "", ""
         told = [_denied(key) for key in absent if key not in signs]
         seen = [_denied(key) for key in absent if key in signs]
         return listed(told, "or") if told else "", listed(seen, "or") if seen else ""

@@ -4,6 +4,7 @@ from bisect import bisect
 from collections.abc import Mapping
 from functools import cache
 from itertools import accumulate
+from operator import getitem
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -62,8 +63,8 @@ def limits(age: float) -> Limits:
 
 
 @cache
-def _bands() -> list[dict[str, tuple[list[float], list[float]]]]:
-    """For each vital, its values and the normal scores at which one gives way to the next."""
+def _bands() -> list[tuple[list[list[float]], list[list[float]]]]:
+    """Each vital's values, and the normal scores at which one gives way to the next."""
     score = NormalDist().inv_cdf
 
     def edges(counts: list[int]) -> list[float]:
@@ -71,7 +72,7 @@ def _bands() -> list[dict[str, tuple[list[float], list[float]]]]:
         return [round(score(seen / total), 6) for seen in accumulate(counts[:-1])]
 
     return [
-        {name: (values, edges(counts)) for name, (values, counts) in band.items()}
+        ([values for values, _ in band.values()], [edges(counts) for _, counts in band.values()])
         for band in orjson.loads(TABLES.read_bytes())
     ]
 
@@ -88,12 +89,11 @@ def ordinary(age: float, dice: Dice, pressure: float = 0) -> Vitals:
         0.12 * pulse + normal(),
         -0.08 * pulse + normal(),
     )
-    band = _bands()[bisect(BAND_EDGES, age)]
-    vitals = {
-        name: values[bisect(edges, score)]
-        for (name, (values, edges)), score in zip(band.items(), scores)  # noqa: B905
-    }
-    set_systolic(vitals, vitals["bp_systolic"])
+    values, edges = _bands()[bisect(BAND_EDGES, age)]
+    vitals = dict(zip(NAMES, map(getitem, values, map(bisect, edges, scores)), strict=False))
+    least, most = _PULSE_PRESSURE
+    if not least <= 1 - vitals["bp_diastolic"] / vitals["bp_systolic"] <= most:
+        set_systolic(vitals, vitals["bp_systolic"])
     return vitals
 
 
@@ -109,8 +109,8 @@ def set_systolic(vitals: Vitals, systolic: float) -> None:
 @cache
 def _landmarks(name: str, band: int) -> tuple[float, ...]:
     """Values that mean the same at every age: nothing, too low, usual, too high, extreme."""
-    limit, (values, edges) = _LIMITS[band], _bands()[band][name]
-    usual = values[bisect(edges, 0)]
+    limit, (values, edges), place = _LIMITS[band], _bands()[band], NAMES.index(name)
+    usual = values[place][bisect(edges[place], 0)]
     if name == "bp_systolic":
         return 0, limit.shock - 0.5, usual, 3 * usual
     if name == "heart_rate":
