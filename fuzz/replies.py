@@ -8,8 +8,9 @@ import sys
 import atheris
 from pieces import text_from
 
-with atheris.instrument_imports(include=["medtriage_env.core"]):
+with atheris.instrument_imports(include=["medtriage_env"]):
     import medtriage_env as mt
+    import medtriage_env.core.env
 
 PIECES = (
     *"{}[]:,\"'\\\n",

@@ -67,6 +67,8 @@ def test_a_term_is_found_in_any_of_its_forms_and_never_inside_another(text, expe
         ("no fever but cough", "-fever cough"),
         ("no fever. Cough", "-fever cough"),
         ("no fever - cough", "-fever cough"),
+        ("no fever, mild cough", "-fever cough"),
+        ("no fever or cough, and the headache is back", "-fever -cough headache"),
         ("not eating, vomiting", "vomiting"),
         ("non-bloody diarrhea", "diarrhea"),
         ("cannot rule out STEMI", "stemi"),

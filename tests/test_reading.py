@@ -39,6 +39,7 @@ def test_ordinary_text_names_no_finding(text):
         ("86% on room air", "hypoxia"),
         ("lactate 4.2", "high_lactate"),
         ("WBC 18,000", "high_wbc"),
+        ("K+ 6.9", "high_potassium"),
         ("ANC 300", "neutropenia"),
         ("glucose 2.1 mmol/L", "low_glucose"),
         ("glucose 15 mmol/L", "high_glucose"),

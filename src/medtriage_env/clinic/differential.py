@@ -158,7 +158,8 @@ def _entry(entry: str) -> Meaning:
     first, *rest = _LINK.split(entry)
     if len(rest) > 2 * MOST_LINKS:
         return _NOTHING
-    phrases, links = [first], []
+    phrases = [first]
+    links: list[str] = []
     for link, phrase in zip(rest[::2], rest[1::2], strict=True):
         whole = f"{phrases[-1]} {link} {phrase}"
         # A link inside a diagnosis's own name, as in "AF with RVR", links nothing.

@@ -24,7 +24,7 @@ _VITALS = {
 }
 _LINK = re.compile(
     "of|is|was|at|to|only|about|around|just|score|level|count|rate|down|up|dropped|fell|rose"
-    "|elevated|high|low|[<>≤≥]|above|over|below|under"
+    "|elevated|high|low|[<>≤≥+]|above|over|below|under"
 )
 _ABOVE = frozenset({">", "≥", "above", "over"})
 _BELOW = frozenset({"<", "≤", "below", "under"})

@@ -45,6 +45,8 @@ _ANSWERED_NO = re.compile(
     r"[-:?=(,](?:(?<=-)free\b(?! air| fluid)|(?:(?<=[:?=]) ?(?:no|none|false)"
     r"|(?<=[(,]) ?(?:unlikely|absent|excluded|ruled out|denied|negative))(?= ?(?:[.,;)\n]|$)))"
 )
+# Nobody denies these: "no fever, mild cough", "no deformity and is walking".
+_NEW_STATEMENT = re.compile(r" (?:(?<=, )|(?<= and ))(?=(?:is|are|the|mild|normal|stable|only) )")
 _ACCENT = re.compile("[\u0300-\u036f]")
 
 
@@ -186,7 +188,8 @@ def split(text: str) -> list[str]:
         text = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
         text = text.replace("’", "").replace("–", "-")
     text = text.lower().replace("'", "").replace("`", "").replace(" - ", ";")
-    return _TOKEN.findall(_PHRASE.sub(_meaning, _ANSWERED_NO.sub(GONE, text)))
+    text = _NEW_STATEMENT.sub(" with ", _ANSWERED_NO.sub(GONE, text))
+    return _TOKEN.findall(_PHRASE.sub(_meaning, text))
 
 
 def is_grammar(word: str) -> bool:
