@@ -60,7 +60,7 @@ def probes() -> dict[tuple[str, str], Probe]:
 
 def _entropy(chance: Array) -> Array:
     chance = np.clip(chance, 1e-9, 1 - 1e-9)
-    return -chance * np.log(chance) - (1 - chance) * np.log1p(-chance)  # type: ignore[no-any-return]
+    return -chance * np.log(chance) - (1 - chance) * np.log1p(-chance)
 
 
 def move(action: str, names: list[str]) -> Move:

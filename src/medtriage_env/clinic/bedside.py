@@ -20,11 +20,18 @@ def _with_finer(findings: Iterable[str]) -> set[str]:
     return {key for key, implied in CATALOG.implied.items() if not broad.isdisjoint(implied)}
 
 
+def _can_be_told(finding: str) -> bool:
+    """A patient can tell of a swollen belly, or describe a rash, but not of shifting dullness."""
+    entry = CATALOG.findings[finding]
+    return entry.kind in _TOLD or (entry.kind == "sign" and entry.region == "skin")
+
+
 @cache
 def asked_by(question: str) -> frozenset[str]:
     """The findings that a question reveals whenever they are true."""
     topic = menu().questions[question]
-    return frozenset(_with_finer((*topic.findings, *topic.checks))).union(
+    named = (*topic.findings, *topic.checks)
+    return frozenset([*named, *filter(_can_be_told, _with_finer(named))]).union(
         key
         for key, entry in CATALOG.findings.items()
         if (entry.kind in _TOLD and entry.region in topic.regions and entry.region != "general")
@@ -75,14 +82,15 @@ class Bedside:
 
     def _opening(self) -> list[str]:
         patient, kinds = self._patient, CATALOG.findings
-        lots = Lots(patient.dice.fork("volunteered"))
+        lots = Lots(patient.dice, "volunteered")
         told = {
             key
             for key in patient.findings
             if kinds[key].kind in _TOLD
             and (key == patient.complaint or lots.roll(key) < VOLUNTEERED)
         }
-        return [self._teller.story(), self._teller.onset(), _sentence(self._true_among(told))]
+        story = self._teller.story() if lots.roll("the story") < VOLUNTEERED else ""
+        return [story, self._teller.onset(), _sentence(self._true_among(told))]
 
     def _listing(self, question: str) -> list[str] | None:
         """The lines of the chart that a question brings, or None if it is about something else."""
@@ -111,17 +119,22 @@ class Bedside:
 
     def answer(self, question: str) -> str:
         topic = menu().questions[question]
-        found = _sentence(self._true_among(asked_by(question)))
+        told = [key for key in self._findings if key in asked_by(question)]
+        unsaid = self._patient.facts.difference(*[CATALOG.implied[key] for key in told])
+        told += [key for key in dict.fromkeys((*topic.findings, *topic.checks)) if key in unsaid]
+        found = _sentence(self._teller.say_all(told))
         parts = [*self._lead(question), found, _denial(self._patient, topic.checks)]
         stock = topic.answers or ("Nothing to report",)
-        lots = Lots(self._patient.dice)
+        lots = Lots(self._patient.dice, "stock answers")
         return " ".join(filter(None, parts)) or f"{lots.pick(question, stock)}."
 
     def confirm(self, finding: str) -> str:
         """Yes, with any finer finding. Or no, with any near one, so that a no never misleads."""
         patient, implied = self._patient, CATALOG.implied
         if finding in patient.facts:
-            finer = self._true_among({key for key in self._findings if finding in implied[key]})
+            finer = self._true_among(
+                {key for key in self._findings if finding in implied[key] and _can_be_told(key)}
+            )
             return f"Yes: {'; '.join(finer) or CATALOG.findings[finding].name}."
         family = {*CATALOG.findings[finding].is_a}
         near = {

@@ -42,6 +42,10 @@ def _only_supports(drug: str) -> bool:
     return is_supportive(drug) and _SPECIFIC.isdisjoint(CATALOG.lineage[drug])
 
 
+def is_intervention(drug: str) -> bool:
+    return getattr(CATALOG.formulary[drug], "intervention", False)
+
+
 def is_operation(drug: str) -> bool:
     return "operation" in CATALOG.lineage[drug]
 
@@ -73,6 +77,15 @@ def _as_listed(given: Prescription, treatment: Treatment, patient: Patient) -> b
     return any(span is None or given.dose_mg >= TOO_LITTLE * span[0] for span in spans)
 
 
+def _is_whole(treatment: Treatment, drugs: list[str]) -> bool:
+    """All of a combination was given, and a partner drug if there is a regimen."""
+    had = {key for drug in drugs for key in CATALOG.lineage[drug]}
+    partners = treatment.regimen
+    return had.issuperset(CATALOG.drugs[treatment.drug].ingredients) and (
+        not partners or any(_stands_for(drug, partner) for drug in drugs for partner in partners)
+    )
+
+
 def _worths(given: Sequence[Prescription], patient: Patient, understood: bool) -> Iterator[float]:
     accepted, drugs = choices(patient), [each.drugs[0] for each in given]
     has_cure = not _only_supports(accepted[0].drug) and all(
@@ -83,8 +96,7 @@ def _worths(given: Sequence[Prescription], patient: Patient, understood: bool) -
             continue
         for treatment in (*accepted, *patient.stage.treatments):
             if _stands_for(drug, treatment.drug):
-                partners = treatment.regimen
-                whole = not partners or any(_stands_for(d, p) for d in drugs for p in partners)
+                whole = _is_whole(treatment, drugs)
                 right = whole and treatment in accepted and _as_listed(each, treatment, patient)
                 yield FULL if right and not (has_cure and _only_supports(drug)) else PARTIAL
             elif _class_of(drug) and _class_of(drug) == _class_of(treatment.drug):

@@ -1,7 +1,9 @@
 """The questions and examinations of a visit, and the everyday words for them and for orders."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
+from math import log
 from typing import Generic, TypeVar
 
 import tomli
@@ -12,6 +14,8 @@ from medtriage_env.language import words
 
 T = TypeVar("T")
 
+_ROOT = 5
+"""Words that share this many first letters are taken for forms of one word."""
 _ARTICLES = frozenset({"a", "an", "the", "any", "your", "his", "her", "their", "my", "some"})
 
 
@@ -44,13 +48,20 @@ class Imaging(Entry):
 class Menu(Entry):
     filler: str
     """Words that ask for nothing by themselves."""
+    order_words: str
+    """Further such words, in a treatment order."""
     open_words: str
     """In a question that names nothing else, these ask for the story of the illness."""
+    same: dict[str, Names]
+    """Words that stand for one another, for `Gists`."""
     questions: dict[str, Topic]
     examinations: dict[str, Topic]
     imaging: dict[str, Imaging]
     tests: dict[str, Names]
+    panels: dict[str, Names]
+    """Words for several tests at once, and those tests."""
     treatments: dict[str, Names]
+    bare_treatments: dict[str, Names]
     proofs: dict[str, Names]
     """For a condition that is not diagnosed at the bedside: the tests that would each do."""
 
@@ -89,3 +100,57 @@ class Phrases(Generic[T]):
 
     def find(self, tokens: tuple[str, ...]) -> list[T]:
         return [meaning for _, meaning in self.scan(tokens) if meaning is not None]
+
+
+@cache
+def _filler() -> frozenset[str]:
+    return frozenset(stems(menu().filler))
+
+
+def says_something(tokens: Iterable[str]) -> bool:
+    return any(word.isalpha() and word[1:] and word not in _filler() for word in tokens)
+
+
+@cache
+def _same() -> dict[str, str]:
+    return {words.stem(word): key for key, each in menu().same.items() for word in (key, *each)}
+
+
+def roots(text: str) -> frozenset[str]:
+    """The words that carry a text's meaning, cut short."""
+    tokens = [
+        t for word in words.split(text) if not words.is_grammar(word) for t in words.tokens_of(word)
+    ]
+    return frozenset([_same().get(t, t)[:_ROOT] for t in tokens if says_something([t])])
+
+
+class Gists:
+    """Finds what a text is about, in any word order and form, where no wording fits exactly."""
+
+    def __init__(self, entries: Iterable[tuple[str, str]]) -> None:
+        self._wordings: dict[frozenset[str], str] = {}
+        self._users: dict[str, Counter[str]] = defaultdict(Counter)
+        for wording, key in entries:
+            self._wordings.setdefault(gist := roots(wording), key)
+            for root in gist:
+                self._users[root][key] += 1
+        self._size = len(set(self._wordings.values()))
+
+    def within(self, text: str) -> list[str]:
+        """The entry of the longest wording, of two words or more, that is all in the text."""
+        said = roots(text)
+        fitting = [gist for gist in self._wordings if len(gist) > 1 and gist <= said]
+        return [self._wordings[max(fitting, key=len)]] if fitting else []
+
+    def nearest(self, text: str, most: int) -> list[str]:
+        """The entries that share the text's rarest words, if they share half of its words."""
+        said = sorted(roots(text))
+        scores: dict[str, float] = defaultdict(float)
+        shared: Counter[str] = Counter()
+        for root in said:
+            users = self._users.get(root, Counter())
+            for key, count in users.items():
+                scores[key] += log(self._size / len(users)) * count / (count + 0.5)
+                shared[key] += 1
+        best = sorted(scores, key=lambda key: -round(scores[key], 6))[:most]
+        return [key for key in best if 2 * shared[key] >= len(said)]

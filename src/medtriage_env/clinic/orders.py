@@ -1,15 +1,17 @@
 """Reading a treatment order in free text: what is given, how much, and by which route."""
 
 import re
+from collections import defaultdict
 from functools import cache
 from typing import NamedTuple
 
 from medtriage_env.clinic import reading
+from medtriage_env.clinic.care import is_intervention
 from medtriage_env.clinic.catalog import CATALOG
-from medtriage_env.clinic.menu import Phrases, menu, stems
-from medtriage_env.clinic.requests import says_something
+from medtriage_env.clinic.menu import Gists, Phrases, menu, says_something, stems
 from medtriage_env.clinic.schema import Route
 
+_CLIPPED = 4
 _JOINER = r"(?<!\d),|,(?!\d{3})|\+| & |\b(?:and|then|plus|with|followed by)\b"
 _CLAUSE = re.compile(rf"({_JOINER})")
 _SENTENCE = re.compile(r"[;\n]|\.\s")
@@ -30,15 +32,20 @@ _LOCAL_FORMS = {
     "_nasal": re.compile(r"\b(?:nasal|intranasal|nose)\b"),
     "_topical": re.compile(r"\b(?:topical\w*|cream|gel|ointment|patch|drops|viscous)\b"),
 }
-# A drug that is named as an allergy, or as what is being undone, is not being ordered.
+_MEASURED = "(?:potassium|glucose|sugar|calcium|magnesium|sodium|oxygen|lithium|digoxin)"
+# A drug that is named as an allergy, or as what is undone or measured, is not being ordered.
 _ASIDES = re.compile(
     r"\ballerg\w+ to [\w-]+|[\w-]+[ -](?:allerg\w+|overdose|toxicity|poisoning|reversal|level)\b"
     r"|\brevers\w+ (?:of |the )?[\w-]+|\b(?:to|on) (?:\w+ ){0,3}suction\b"
+    rf"|\b(?:lower|shift|reduce|check|recheck|monitor|trend)\w* (?:the |serum |blood )?{_MEASURED}"
+    rf"|{_MEASURED}[ -](?:binder|lowering|check|monitoring)s?\b|\b(?:before|prior to|pending) \w+"
+    r"|(?<=caine) (?:[\d.]{1,4} ?% )?with epi\w*"
 )
 _REASON = re.compile(r"\b(?:for|because|since|due to|if|to treat|to cover)\b")
 _STOP = re.compile(r"\b(?:stop|stopping|hold|holding|withhold|discontinue|cease|d/c)\b")
 _CONSULT = re.compile(r"\b(?:consult\w*|call|page|refer\w*|involve|notify|discuss)\b")
 _OWN_SERVICE = {"psych": "psychiatric_evaluation", "dent": "dental_referral"}
+_VAGUE = ("crystalloid", "supportive_care")
 _GIVING = re.compile(r"\d|\b(?:give|start|administer|begin)\b")
 
 
@@ -52,6 +59,7 @@ class Order(NamedTuple):
 
 class Orders(NamedTuple):
     given: list[Order]
+    withheld: list[str]
     unread: list[str]
 
 
@@ -70,15 +78,42 @@ def _joined_names() -> re.Pattern[str]:
     return re.compile(rf"\b(?:{'|'.join(sorted(patterns, key=len, reverse=True))})\b")
 
 
+def _own_words() -> list[tuple[str, str]]:
+    return [(word, key) for key, each in menu().treatments.items() for word in each]
+
+
 @cache
 def _everyday() -> Phrases[str]:
     """The menu's words, and brands such as Solu-Medrol as they are typed without the hyphen."""
     brands = [entry for entry in reading.entries(CATALOG.drugs.values()) if "-" in entry[0]]
-    return Phrases([*[(w, key) for key, each in menu().treatments.items() for w in each], *brands])
+    return Phrases([*_own_words(), *brands])
 
 
-def _is_intervention(drug: str) -> bool:
-    return getattr(CATALOG.formulary[drug], "intervention", False)
+@cache
+def _gists() -> Gists:
+    procedures = [entry for entry in CATALOG.drugs.values() if entry.intervention]
+    return Gists([*reading.entries(procedures), *_own_words()])
+
+
+@cache
+def _clippings() -> dict[str, str]:
+    """Words that name a treatment only by themselves, such as "dilt" for diltiazem."""
+    meant: dict[str, set[str]] = defaultdict(set)
+    for key, drug in CATALOG.drugs.items():
+        if drug.name.isalpha() and not drug.intervention:
+            for size in range(_CLIPPED, len(drug.name) - 2):
+                meant[drug.name[:size].lower()].add(key)
+    ordinary = reading.everyday_words()
+    clipped = {
+        word: min(keys) for word, keys in meant.items() if len(keys) == 1 and word not in ordinary
+    }
+    return clipped | {w: key for key, each in menu().bare_treatments.items() for w in each}
+
+
+def _said(text: str) -> list[str]:
+    """The words of an order, but for those of its dose and manner."""
+    manner = menu().order_words.split()
+    return [w for w in re.findall("[a-z]+", text) if w not in manner and says_something(stems(w))]
 
 
 def _named(text: str) -> list[str]:
@@ -87,14 +122,21 @@ def _named(text: str) -> list[str]:
     drugs = [key for key in exact if key in CATALOG.drugs]
     if drugs or (not exact and reading.drug_lexicon().read(text)):
         return drugs
-    return _everyday().find(stems(text))[:1] or exact
+    everyday = _everyday().find(stems(text))
+    said = _said(text)
+    clipped = [_clippings()[said[0]]] if len(said) == 1 and said[0] in _clippings() else []
+    # The vaguest reading comes last: "amio bolus" is no bolus of fluid.
+    readings = [*[k for k in everyday if k not in _VAGUE], *clipped, *_gists().within(text)]
+    if not readings and exact and exact != ["operation"]:
+        return exact
+    return [*readings, *everyday, *exact][:1]
 
 
 def _stopped(named: list[str]) -> list[str]:
-    if named and not all(map(_is_intervention, named)):
+    if named and not all(map(is_intervention, named)):
         thins = any("anticoagulant" in CATALOG.lineage[key] for key in named)
         return ["hold_anticoagulant" if thins else "stop_causative_drug"]
-    return named or ["stop_causative_drug"]
+    return named
 
 
 def _drugs(clause: str, stopping: bool) -> list[str]:
@@ -104,7 +146,7 @@ def _drugs(clause: str, stopping: bool) -> list[str]:
         return _stopped(named)
     later = _named(reason[0]) if reason else []
     named += [
-        key for key in later if not named or (key != "supportive_care" and _is_intervention(key))
+        key for key in later if not named or (key != "supportive_care" and is_intervention(key))
     ]
     if _CONSULT.search(order):
         service = next((v for k, v in _OWN_SERVICE.items() if k in order), "specialist_consult")
@@ -114,7 +156,7 @@ def _drugs(clause: str, stopping: bool) -> list[str]:
 
 
 def _order(drug: str, clause: str) -> Order:
-    if _is_intervention(drug):
+    if is_intervention(drug):
         return Order(drug)
     for ending, pattern in _LOCAL_FORMS.items():
         if drug + ending in CATALOG.drugs and pattern.search(clause):
@@ -135,7 +177,9 @@ def _read_sentence(sentence: str, orders: Orders) -> None:
     for joiner, clause in zip(pieces[::2], pieces[1::2], strict=True):
         carried = stopping and joiner == "and" and not _GIVING.search(clause)
         stopping = carried or bool(_STOP.search(clause))
-        drugs = [key for key in dict.fromkeys(_drugs(clause, stopping)) if key not in denied]
+        # "Avoid aspirin, heparin" denies both, but "no NSAIDs, morphine 4 mg" gives the second.
+        drugs = list(dict.fromkeys(_drugs(clause, stopping)))
+        drugs = drugs if _GIVING.search(clause) else [key for key in drugs if key not in denied]
         if len(drugs) == 1:
             orders.given.append(_order(drugs[0], clause))
             last = drugs[0], clause
@@ -145,12 +189,14 @@ def _read_sentence(sentence: str, orders: Orders) -> None:
         elif last and _order(last[0], clause) != Order(last[0]):  # "Ceftriaxone, 2 g, IV".
             last = last[0], f"{last[1]} {clause}"
             orders.given[-1] = _order(*last)
-        elif says_something(stems(clause)):
+        elif withheld := [ids[0] for ids, _ in reading.drug_lexicon().read(clause)]:
+            orders.withheld.extend(withheld)
+        elif _said(clause):
             orders.unread.append(clause.strip())
 
 
 def read_orders(text: str) -> Orders:
-    orders = Orders([], [])
+    orders = Orders([], [], [])
     for sentence in _SENTENCE.split(_ASIDES.sub(" ", text.lower())):
         _read_sentence(sentence, orders)
     return orders

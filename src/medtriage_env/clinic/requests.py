@@ -1,15 +1,17 @@
 """Reading what a clinician asks, examines or orders as items of the menu."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Literal, NamedTuple
 
 from rapidfuzz import fuzz, process
 
 from medtriage_env.clinic import reading
+from medtriage_env.clinic.bedside import asked_by
+from medtriage_env.clinic.care import is_intervention
 from medtriage_env.clinic.catalog import CATALOG
-from medtriage_env.clinic.menu import Phrases, Topic, menu, stems
+from medtriage_env.clinic.menu import Gists, Phrases, Topic, menu, says_something, stems
 from medtriage_env.language.lexicon import Lexicon
 
 Kind = Literal["question", "finding", "examination", "test", "treatment", "unknown"]
@@ -19,10 +21,20 @@ NEAR_MATCHES = 3
 _CLAUSE = re.compile(r"[;?!\n]|\.(?:\s|$)")
 _SEPARATORS = frozenset({",", ";", ".", "\n", "/", "&", "+", "and", "then", "plu"})
 (_CULTURE,) = stems("culture")
+_IMAGE = frozenset(stems("scan image imaging"))
+_EXAMINE = frozenset(stems("exam examination vitals vital"))
 _PURPOSE = frozenset({"for", "to"})
 _NOISE = re.compile(
     r"\b(?:with|w/?) ?(?:and|&|/|or) ?(?:without|w/?o)\b|\b(?:pa|ap) (?:and|&) lateral\b"
     r"|\b(?:iv|oral|po) (?:and|&) (?:iv|oral|po)\b"
+)
+_ORGAN_TROUBLE = re.compile(
+    r"\b(?:heart|lung|kidney|liver|thyroid|stomach|bleeding|clotting|immune|sugar)s? "
+    r"(?:problem|trouble|issue|disease|condition|disorder)|\b(?:history|hx|ever had)\b"
+)
+# In "blood and urine cultures", one word serves both.
+_SHARED = re.compile(
+    r"\b(blood|urine|sputum|stool|wound)(?:,| and| &|/) ?(?=[a-z, &/]{3,30}cultures\b)"
 )
 _RULE_OUT = re.compile(r"\b(?:r/o|rule out)\b")
 
@@ -31,15 +43,6 @@ class Item(NamedTuple):
     kind: Kind
     id: str
     """For what was not understood: its words."""
-
-
-@cache
-def _filler() -> frozenset[str]:
-    return frozenset(stems(menu().filler))
-
-
-def says_something(tokens: Iterable[str]) -> bool:
-    return any(word.isalpha() and word[1:] and word not in _filler() for word in tokens)
 
 
 @cache
@@ -60,16 +63,17 @@ class _Topics:
     def __init__(self, kind: Kind, topics: dict[str, Topic]) -> None:
         self._kind, self._topics = kind, topics
         self._words = Phrases((w, key) for key, t in topics.items() for w in (t.name, *t.words))
+        self.scan = self._words.scan
         self._hints = Phrases((w, key) for key, t in topics.items() for w in t.hints)
 
-    def _items(self, keys: list[str]) -> list[Item]:
+    def items(self, keys: list[str]) -> list[Item]:
         return [Item(self._kind, k) for key in keys for k in self._topics[key].includes or (key,)]
 
     def named(self, tokens: Tokens) -> list[Item]:
-        return self._items(self._words.find(tokens))
+        return self.items(self._words.find(tokens))
 
     def hinted(self, tokens: Tokens) -> list[Item]:
-        return self._items(self._hints.find(tokens))
+        return self.items(self._hints.find(tokens))
 
 
 @cache
@@ -87,19 +91,46 @@ def _findings(text: str) -> list[str]:
     return [key for key in named if CATALOG.findings[key].kind != "result"]
 
 
+@cache
+def _gists(*kinds: str) -> Gists:
+    return Gists(reading.entries(f for f in CATALOG.findings.values() if f.kind in kinds))
+
+
+@cache
+def _asking_about(finding: str) -> Item:
+    """The review of the finding's own system, or else any question that would reveal it."""
+    topics, region = menu().questions, CATALOG.findings[finding].region
+    revealing = [key for key in topics if finding in asked_by(key)]
+    revealing.sort(key=lambda key: region not in topics[key].regions)
+    return Item("question", revealing[0]) if revealing else Item("finding", finding)
+
+
+def _about_the_chart(text: str) -> list[str]:
+    """Naming an illness asks for the past history. Naming a drug asks if it is taken, or safe."""
+    drugs = [key for key in _named(reading.drug_lexicon(), text) if not is_intervention(key)]
+    ill = _named(reading.history_lexicon(), text) or _named(reading.diagnosis_lexicon(), text)
+    return ["past"] * bool(ill or _ORGAN_TROUBLE.search(text.lower())) + [
+        "medicines",
+        "allergies",
+    ] * bool(drugs)
+
+
 def _question(text: str) -> list[Item]:
-    tokens = stems(text)
-    found = _questions().named(tokens)
-    found += [
-        Item("question", "pain") if key == "severe_pain" else Item("finding", key)
-        for key in _findings(text)
+    """What is named exactly. Words that are left over also ask about their likeliest topics."""
+    runs = list(_questions().scan(stems(text)))
+    found = _questions().items([key for _, key in runs if key])
+    named = _findings(text)
+    rest = " ".join([run[0] for run, key in runs if not key])
+    is_loose = says_something(
+        i for i in reading.finding_lexicon().items(rest) if isinstance(i, str)
+    )
+    if not found and (is_loose or not named):
+        found += _questions().items(_about_the_chart(text)) + _questions().hinted(stems(text))
+        near = _gists("symptom", "event", "sign").nearest(text, 1 if found or named else 2)
+        found += [_asking_about(key) for key in near if key not in named]
+    return found + [
+        Item("question", "pain") if key == "severe_pain" else Item("finding", key) for key in named
     ]
-    if _named(reading.history_lexicon(), text) or (not found and reading.find_conditions(text)):
-        found += [] if found and found[0].kind == "question" else [Item("question", "past")]
-    drugs = [] if found else _named(reading.drug_lexicon(), text)
-    if any(not getattr(CATALOG.formulary[key], "intervention", False) for key in drugs):
-        found.append(Item("question", "medicines"))
-    return found or _questions().hinted(tokens) or _examinations().named(tokens)
 
 
 def read_questions(text: str) -> list[Item]:
@@ -110,7 +141,9 @@ def read_questions(text: str) -> list[Item]:
         items = [item for part in parts for item in _question(part)]
         is_open = not items and not _open_words().isdisjoint(stems(clause))
         found += items or ([Item("question", "story")] if is_open else _unread(clause))
-    return found
+    topics = [menu().questions[item.id] for item in found if item.kind == "question"]
+    checked = {Item("finding", key) for topic in topics for key in topic.checks}
+    return [item for item in found if item not in checked]
 
 
 @cache
@@ -126,7 +159,9 @@ def _examination(tokens: Tokens) -> list[Item]:
     if found := _examinations().named(tokens):
         return found
     shown = [Item("examination", _examination_showing(key)) for key in _findings(" ".join(tokens))]
-    return shown or _examinations().hinted(tokens)
+    near = _gists("sign").nearest(" ".join(tokens), 1)
+    shown = shown or _examinations().hinted(tokens)
+    return shown or [Item("examination", _examination_showing(key)) for key in near]
 
 
 class _Picture(NamedTuple):
@@ -162,7 +197,13 @@ def _order_words() -> Phrases[str]:
         for entry in imaging.values()
         for phrase, _ in (*_phrases(entry.specific), *_phrases(entry.parts))
     ]
-    return Phrases([*kinds, *tests, *_phrases(menu().tests), *parts])
+    panels = [(phrase, " ".join(keys)) for phrase, keys in menu().panels.items()]
+    return Phrases([*kinds, *panels, *_phrases(menu().tests), *tests, *parts])
+
+
+@cache
+def _test_gists() -> Gists:
+    return Gists([*reading.entries(CATALOG.tests.values()), *_phrases(menu().tests)])
 
 
 class _Segment(NamedTuple):
@@ -176,7 +217,7 @@ class _Segment(NamedTuple):
 def _segments(text: str) -> Iterator[_Segment]:
     tokens: Tokens = ()
     meanings: list[str] = []
-    plain = _RULE_OUT.sub("for", _NOISE.sub(" ", text.lower()))
+    plain = _RULE_OUT.sub("for", _SHARED.sub(r"\1 culture, ", _NOISE.sub(" ", text.lower())))
     for run, meaning in _order_words().scan((*stems(plain), ";")):
         if meaning is None and run[0] in _SEPARATORS:
             picture = next((key for key in _pictures() if key in meanings), None)
@@ -185,7 +226,7 @@ def _segments(text: str) -> Iterator[_Segment]:
         else:
             # What follows "for" is the reason for a test that is already named.
             is_reason = meanings and not _PURPOSE.isdisjoint(tokens)
-            meanings += [meaning] if meaning and not is_reason else []
+            meanings += meaning.split() if meaning and not is_reason else []
             tokens += run
 
 
@@ -201,19 +242,33 @@ def _spelled(text: str, tokens: Tokens) -> str:
     return " ".join(dict.fromkeys(own))
 
 
+def _tests_in(segment: _Segment, picture: str | None, words: str) -> list[str]:
+    tokens, named, own = segment
+    tests = _imaged(tokens, picture) if picture and (own or not named) else []
+    tests = tests or named or _named(reading.test_lexicon(), words) or _test_gists().within(words)
+    if tests or picture:
+        return tests
+    # "Gallbladder scan" or "image the brain" leaves the kind of picture to the usual choice.
+    wants_picture = not _IMAGE.isdisjoint(tokens)
+    return (_imaged(tokens, "ct") or _imaged(tokens, "ultrasound")) if wants_picture else []
+
+
 def read_tests(text: str) -> list[Item]:
     """In "CT head and neck" or "chest and hip X-ray", a bare part shares its neighbor's picture."""
-    segments, found = list(_segments(text)), []
+    segments = list(_segments(text))
+    found: list[Item] = []
     picture = next((segment.picture for segment in segments if segment.picture), None)
-    for tokens, named, own in segments:
-        picture = own or picture
-        tests = _imaged(tokens, picture) if picture and (own or not named) else []
-        tests = tests or named or _named(reading.test_lexicon(), _spelled(text, tokens))
+    for segment in segments:
+        tokens, picture = segment.tokens, segment.picture or picture
+        words = _spelled(text, tokens)
+        tests = _tests_in(segment, picture, words)
         if _CULTURE in tokens and tests in ([], ["urinalysis"]):  # "UA and culture"
             of_urine = tests or Item("test", "urinalysis") in found[-1:]
             tests = [*tests, "urine_culture" if of_urine else "blood_cultures"]
         items = [Item("test", key) for key in tests]
-        found += items or ([] if own else _examination(tokens)) or _unread(_spelled(text, tokens))
+        if not items and not _EXAMINE.isdisjoint(tokens):
+            items = _examinations().named(tokens)
+        found += items or _unread(words)
     return found
 
 
@@ -222,7 +277,8 @@ def read_examinations(text: str) -> list[Item]:
     found: list[Item] = []
     for tokens, named, picture in _segments(text):
         at_the_bedside = [key for key in named if CATALOG.tests[key].kind in ("bedside", "ecg")]
-        tests = at_the_bedside or (_imaged(tokens, picture) if picture else [])
+        is_picture = picture and _EXAMINE.isdisjoint(tokens)
+        tests = at_the_bedside or (_imaged(tokens, str(picture)) if is_picture else [])
         items = [Item("test", key) for key in tests] or _examination(tokens)
         items = items or [Item("test", key) for key in named]
         found += items or _unread(_spelled(text, tokens))

@@ -72,12 +72,12 @@ class Record:
 def price_of(drug: str) -> int:
     if care.is_operation(drug):
         return OPERATION_DOLLARS
-    procedure = getattr(CATALOG.formulary[drug], "intervention", False)
-    return PROCEDURE_DOLLARS if procedure and not care.is_supportive(drug) else DRUG_DOLLARS
+    is_procedure = care.is_intervention(drug) and not care.is_supportive(drug)
+    return PROCEDURE_DOLLARS if is_procedure else DRUG_DOLLARS
 
 
 def proofs(patient: Patient) -> tuple[str, ...]:
-    """The tests of which one is needed to confirm the diagnosis. An urgent operation awaits none."""
+    """One of these tests must confirm the diagnosis. An urgent operation awaits none."""
     is_urgent = patient.stage.disposition == "surgery" and patient.stage.level <= 2
     return () if is_urgent else menu().proofs.get(patient.condition.id, ())
 

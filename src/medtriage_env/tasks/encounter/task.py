@@ -14,6 +14,8 @@ from medtriage_env.tasks.encounter.visit import MAX_STEPS, Visit
 
 OBSTRUCTED = 0.4
 """In this share of cases, something that must be asked about rules out the usual first choice."""
+_BY_LEVEL = {1: 1.5, 2: 2, 3: 1.5, 4: 0.6, 5: 0.4}
+"""Serious illness is drawn oftener, since minor illness leaves little to work up."""
 _SELF_LIMITING = 0.35
 """How often, beside the others, a stage is drawn that needs only supportive care."""
 
@@ -48,7 +50,12 @@ illness, or running out of steps scores 0.
 @cache
 def _cohort(test: bool) -> Cohort:
     return Weighted(
-        (picture, weight * (_SELF_LIMITING if care.is_supportive(first) else 1))
+        (
+            picture,
+            weight
+            * _BY_LEVEL[picture.stage.level]
+            * (_SELF_LIMITING if care.is_supportive(first) else 1),
+        )
         for picture, weight in pictures(test)
         if not picture.condition.obvious and "no_pulse" not in picture.stage.vitals
         for first in [picture.stage.treatments[0].drug]

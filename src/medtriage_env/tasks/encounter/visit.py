@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from medtriage_env.clinic import care, course, results
 from medtriage_env.clinic.bedside import Bedside
@@ -43,12 +43,19 @@ _REACTION = "Hives, wheeze and a falling blood pressure follow within minutes."
 _COLLAPSE = "The patient turns gray and drowsy, and the blood pressure falls."
 
 
+class _Request(NamedTuple):
+    items: tuple[Item | Order, ...]
+    withheld: tuple[str, ...]
+    notices: tuple[Report, ...]
+    """One for each part that was not understood."""
+
+
 @lru_cache(maxsize=4096)
-def _read(action: str, target: str) -> tuple[tuple[Item | Order, ...], tuple[Report, ...]]:
-    """What a target asks for, and a notice for each part of it that was not understood."""
+def _read(action: str, target: str) -> _Request:
     items: Sequence[Item | Order]
+    withheld: list[str] = []
     if action == "treat":
-        items, unread = read_orders(target)
+        items, withheld, unread = read_orders(target)
     else:
         found = READERS[action](target)
         items = [item for item in found if item.kind != "unknown"]
@@ -59,9 +66,9 @@ def _read(action: str, target: str) -> tuple[tuple[Item | Order, ...], tuple[Rep
             subject=f'Not understood, and not charged ("{text[:_QUOTED]}")',
             text=f"Nearest on the menu: {'; '.join(near_matches(action, text[:_QUOTED]))}.",
         )
-        for text in (unread[:MAX_ITEMS] if unread or items else [target.strip()])
+        for text in (unread[:MAX_ITEMS] if unread or items or withheld else [target.strip()])
     ]
-    return tuple(dict.fromkeys(items)), tuple(notices)
+    return _Request(tuple(dict.fromkeys(items)), tuple(dict.fromkeys(withheld)), tuple(notices))
 
 
 def _triage_note(patient: Patient, what_if: WhatIf) -> tuple[str, str]:
@@ -128,7 +135,7 @@ class Visit(Episode[EncounterAction]):
             self._reports = []
             self._pass(minutes, until_alert=True)
             return None
-        items, notices = _read(action.action_type, action.target or "")
+        items, withheld, notices = _read(action.action_type, action.target or "")
         if len(items) > MAX_ITEMS:
             raise InvalidAction(f"One target holds at most {MAX_ITEMS} items.")
         self._reports = []
@@ -139,6 +146,8 @@ class Visit(Episode[EncounterAction]):
                 self._order(item.id)
             else:
                 self._attend(item)
+        for drug in withheld:
+            self._say("notice", CATALOG.formulary[drug].name, "Not given.")
         self._reports += [notice.model_copy() for notice in notices]
         self._record.unread += len(notices)
         self._pass(0 if items else 1)
@@ -195,7 +204,7 @@ class Visit(Episode[EncounterAction]):
     def _minutes_to_wait(self, target: str) -> int:
         now = self._record.minutes
         left = {key: due - now for key, (due, _) in self._pending.items()}
-        items = _read("order_test", target)[0] if target.strip() else ()
+        items = _read("order_test", target).items if target.strip() else ()
         if named := [left[item[1]] for item in items if item[1] in left]:
             return max(named)
         if span := _SPAN.search(target):
