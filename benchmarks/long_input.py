@@ -15,7 +15,6 @@ from functools import partial
 
 from medtriage_env import MedTriageAction
 from medtriage_env.clinic import reading
-from medtriage_env.clinic.differential import named_in
 from medtriage_env.core.errors import InvalidAction
 from medtriage_env.core.replies import MAX_REPLY, read_action
 
@@ -72,7 +71,6 @@ TEXTS: dict[str, Shape] = {
 READERS: dict[str, Callable[[str], object]] = {
     "findings": partial(reading.claims, age=40),
     "drugs": reading.ordered_drugs,
-    "diagnoses": named_in,
 }
 
 
