@@ -13,7 +13,7 @@ import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 from importlib.metadata import distribution
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -41,6 +41,7 @@ from medtriage_env.protocol import DISTRIBUTION
 
 CONNECTIONS = 64
 HELD_CONNECTIONS = 1000
+WARM_EPISODES = 2000
 
 Opener = Callable[[int], Awaitable[Any]]
 _seeds = count(secrets.randbits(40))
@@ -102,6 +103,15 @@ async def _throughput(server: Server, opener: Opener, seconds: float) -> tuple[f
     return figures
 
 
+async def _warm_up(server: Server) -> None:
+    """The catalog's caches fill over the first episodes, however long those take."""
+    player = await OverSocket.open(server.port)
+    for seed in islice(_seeds, WARM_EPISODES):
+        await player.reset(seed)
+        await player.step(answer(seed))
+    player.cut()
+
+
 async def _open_episodes(server: Server, number: int, opener: Opener) -> list[OverSocket]:
     held = [await opener(server.port) for _ in range(number)]
     for player in held:
@@ -116,8 +126,7 @@ async def _footprint(command: list[str], opener: Opener) -> tuple[float, float, 
         (first,) = await _open_episodes(server, 1, opener)
         await first.step(answer(0))
         started = time.monotonic() - began, server.cpu_seconds()
-        for _ in range(HELD_CONNECTIONS):  # What is loaded or cached once is no connection's.
-            await first.reset(next(_seeds))
+        await _warm_up(server)
         before = server.resident_bytes()
         held = await _open_episodes(server, HELD_CONNECTIONS, opener)
         each = (server.resident_bytes() - before) / HELD_CONNECTIONS / 1e3
@@ -156,6 +165,7 @@ async def _rows(seconds: float, rounds: int) -> list[Row]:
     with running(STOCK) as stock:
         for name, (command, to_ours, to_stock) in INTERFACES.items():
             with running(command) as ours:
+                await asyncio.gather(_warm_up(ours), _warm_up(stock))
                 rate, cpu = await _in_turns(
                     rounds,
                     partial(_throughput, ours, to_ours, seconds),

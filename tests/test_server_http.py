@@ -1,6 +1,7 @@
 """How an HTTP request finds its episode, on one worker or several."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -229,7 +230,7 @@ def test_serve_refuses_a_bad_setting_before_it_listens(options, cause):
 def test_an_episode_goes_on_whichever_worker_takes_the_request(launcher, tmp_path):
     import psutil
 
-    port, own_files = free_port(), {"env": {"TMPDIR": str(tmp_path)}}
+    port, own_files = free_port(), {"env": {**os.environ, "TMPDIR": str(tmp_path)}}
     url = f"http://127.0.0.1:{port}"
     uvicorn = [sys.executable, "-m", "uvicorn", "medtriage_env.server.app:app", "--port", str(port)]
     server = (
