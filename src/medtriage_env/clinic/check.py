@@ -49,7 +49,7 @@ def _stage_references(condition: Condition, stage: Stage) -> Iterator[Fault]:
         yield from _missing(*owner, "stage", [stage.worsens.to], [s.id for s in condition.stages])
     for treatment in stage.treatments:
         if drug := c.drugs.get(treatment.drug):
-            routes = [treatment.route or next(map(str, drug.doses), "any route")]
+            routes: Iterable[str] = formulary.routes(treatment) or ["any route"]
             yield from _missing(*owner, f"dose of {drug.id} by", routes, drug.doses)
 
 
