@@ -66,7 +66,8 @@ def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(tmp_path):
             model.calls.clear()
             command = [sys.executable, "-m", "medtriage_env.cli.main", "eval", *options]
             with subprocess.Popen([*command, "--out", tmp_path]) as process:
-                wait_until(lambda calls=dice.randint(20, 70): len(model.calls) >= calls)
+                calls = dice.randint(20, 70)
+                wait_until(lambda calls=calls: len(model.calls) >= calls)
                 process.kill()
             assert finished.isdisjoint(seeds[prompt] for prompt in model.prompts)
             finished = {record.seed for record in RunFolder(tmp_path).records()}

@@ -96,6 +96,8 @@ def test_json_lines_may_nest_the_patient_as_our_observations_do(read):
         ("temperature", "98.6", "temperature", 37.0),
         ("Temp (F)", "104 °F", "temperature", 40.0),
         ("temperature", "36.5", "temperature", 36.5),
+        ("temperature", "3.65E+01", "temperature", 36.5),
+        ("temperature", "３６．５℃", "temperature", 36.5),
         ("temperature", "986", "temperature", None),
         ("Weight (lb)", "220.5", "weight_kg", 100.0),
         ("AgeMonths", "18", "age", 1.5),
@@ -151,7 +153,7 @@ def test_rows_that_cannot_be_used_are_counted_and_named(read):
         ("esi,cc\n3,cough\n", ("heart_rat=cc",), "Did you mean 'heart_rate'"),
         ('esi,cc\n3,"cough\n2,fall\n', (), "line 2 has a stray or unclosed quote"),
         ('{"esi": 3}\n{"esi"\n', (), "line 2 is not valid JSON"),
-        (bytes(range(256)), (), "is not text"),
+        (bytes(range(256)), (), "not text"),
     ],
 )
 def test_a_file_that_cannot_be_read_for_sure_is_refused_with_the_cause(
@@ -205,6 +207,8 @@ def test_own_scans_are_played_and_an_unreadable_one_is_named(tmp_path):
         (tmp_path / label).mkdir()
         Image.effect_noise((64, 64), 30).save(tmp_path / label / "a.png")
     (tmp_path / "CNV" / "torn.png").write_bytes(b"no image")
-    result = medtriage("eval", "--scans", tmp_path, "--task", "oct-easy", "--json")
-    assert [run["scored"] for run in json.loads(result.stdout)["runs"]] == [2, 2]
+    result = medtriage(
+        "eval", "--scans", tmp_path, "--task", "oct-easy", "--json", "--agent", "expert"
+    )
+    assert [run["scored"] for run in json.loads(result.stdout)["runs"]] == [2]
     assert "CNV/torn.png" in result.stderr

@@ -1,7 +1,7 @@
 """`medtriage sample`, and both commands on a Ray cluster."""
 
 import json
-import os
+import secrets
 
 import pytest
 from scripted_model import level, medtriage, runs, scripted_model
@@ -62,7 +62,7 @@ def test_datasets_loads_the_parquet_with_the_same_rows(tasks, tmp_path):
 def two_nodes(monkeypatch):
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Ray then stays on loopback.
-    monkeypatch.setenv("RAY_AUTH_MODE", os.environ.get("RAY_AUTH_MODE", "disabled"))
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))  # Else Ray saves one at home.
     cluster = pytest.importorskip("ray.cluster_utils").Cluster()
     try:
         for _ in range(2):

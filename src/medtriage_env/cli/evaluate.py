@@ -75,7 +75,8 @@ def evaluate(
     agent: Annotated[
         list[str] | None,
         option(
-            "expert, constant, random, column:HEADER, or a .pt checkpoint of train_rl.py. Repeat it to compare.",
+            "expert, constant, random, column:HEADER, or a .pt checkpoint of train_rl.py. "
+            "Repeat it to compare.",
             default="expert and constant",
         ),
     ] = None,

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 Reader = Callable[[str, str], Any]
 """Reads a cell, given its column's header. Raises `ValueError` with what it expected."""
 
 _MISSING = re.compile(
-    r"[\W_]*|n/?a|nan|null|unknown|unk|missing|not (recorded|taken)|#.*[!?]|#n/a", re.I
+    r"[\W_]*|n/?a|nan|null|unknown|unk|missing|not (recorded|taken)|#\S+!|#name\?|#n/a", re.I
 )
-_MEASURE = re.compile(r"(\d{1,9}(?:[.,]\d*)?(?:e[+-]?\d)?|[.,]\d+) ?([^\d]*|/ ?1[05])", re.I)
+_MEASURE = re.compile(r"(\d{1,9}(?:[.,]\d*)?(?:e[+-]?\d\d?)?|[.,]\d+) ?([^\d]*|/ ?1[05])", re.I)
 _LEVEL = re.compile(
     r"(?:[a-z]+[ :_-]*){0,2}?([1-5](?:[.,]0*)?|\b(?:i{1,3}|iv|v))(?: *[-–:(] *[a-z][^\d]{3,})?",
     re.I,
@@ -38,9 +39,14 @@ def squashed(header: str) -> str:
     return "".join(filter(str.isalnum, header.casefold()))
 
 
+def _plain(cell: str) -> str:
+    """Without full-width digits, or the apostrophe that keeps a spreadsheet's number as text."""
+    return normalize("NFKC", cell).lstrip("'+")
+
+
 def _measure(cell: str, units: str) -> tuple[float, str]:
     """No field reaches a thousand, so a comma is a decimal mark."""
-    found = _MEASURE.fullmatch(cell.removeprefix("'").removeprefix("+"))
+    found = _MEASURE.fullmatch(_plain(cell))
     unit = found[2].lower().strip(" .") if found else ""
     if not found or (unit and not re.fullmatch(f"({units})s?( old)?", unit)):
         raise ValueError("not a number")
@@ -76,7 +82,7 @@ def _converted(per_unit: dict[str, float], low: float, high: float, digits: int)
 
 def _temperature(cell: str, header: str) -> float:
     """No living patient's reading fits both scales, so each value tells its own."""
-    value, _ = _measure(cell, "[°º]? ?[cf]?|[℃℉]")
+    value, _ = _measure(cell, "[°o]? ?[cf]?")
     if _FAHRENHEIT[0] <= value <= _FAHRENHEIT[1]:
         return round((value - 32) / 1.8, 1)
     if _CELSIUS[0] <= value <= _CELSIUS[1]:
@@ -101,7 +107,7 @@ def _pressure(cell: str, header: str) -> tuple[int, int | None]:
 
 def read_level(cell: str, header: str = "") -> int:
     """Such as "3", "3.0", "ESI 3", "III" or "3 - Urgent"."""
-    if len(cell) > 100 or not (found := _LEVEL.fullmatch(cell.removeprefix("'"))):
+    if len(cell) > 100 or not (found := _LEVEL.fullmatch(_plain(cell))):
         raise ValueError("not a level from 1 to 5")
     level = found[1].lower()
     return _ROMAN.index(level) + 1 if level in _ROMAN else int(level[0])
@@ -132,25 +138,37 @@ class Field(NamedTuple):
 
 _PER_MINUTE = "bpm|rpm|(beats|breaths)? ?(/|per) ?min(ute)?"
 FIELDS = {
-    "esi_level": Field(read_level, "esi acuity triagelevel acuitylevel triageacuity esiscore triagecategory level ktas ctas"),
-    "chief_complaint": Field(_text, "chiefcomplain presentingcomplaint complaint reasonforvisit cc"),
+    "esi_level": Field(
+        read_level,
+        "esi acuity triagelevel acuitylevel triageacuity esiscore triagecategory level ktas ctas",
+    ),
+    "chief_complaint": Field(
+        _text, "chiefcomplain presentingcomplaint complaint reasonforvisit cc"
+    ),
     "history": Field(_text, "hpi historyofpresentillness triagenote triagenotes"),
-    "age": Field(_converted(_IN_A_YEAR, 0, 120, 3), "patientage ageyears ageinyears ageyrs agemonths ageinmonths agedays"),
+    "age": Field(
+        _converted(_IN_A_YEAR, 0, 120, 3),
+        "patientage ageyears ageinyears ageyrs agemonths ageinmonths agedays",
+    ),
     "sex": Field(_sex, "gender"),
     "weight_kg": Field(_converted(_IN_A_KILOGRAM, 0.3, 500, 1), "weight wt weightlb weightlbs"),
     "heart_rate": Field(_whole(0, 300, _PER_MINUTE), "hr pulse pulserate heartratebpm"),
     "bp_systolic": Field(_systolic, "sbp systolic systolicbp systolicbloodpressure bpsys sysbp"),
-    "bp_diastolic": Field(_diastolic, "dbp diastolic diastolicbp diastolicbloodpressure bpdias diasbp"),
+    "bp_diastolic": Field(
+        _diastolic, "dbp diastolic diastolicbp diastolicbloodpressure bpdias diasbp"
+    ),
     "blood_pressure": Field(_pressure, "bp"),
     "respiratory_rate": Field(_whole(0, 120, _PER_MINUTE), "rr resprate resp respr respirations"),
-    "temperature": Field(_temperature, "temp bt bodytemperature tempc tempf temperaturec temperaturef"),
+    "temperature": Field(
+        _temperature, "temp bt bodytemperature tempc tempf temperaturec temperaturef"
+    ),
     "spo2": Field(_saturation, "o2sat saturation oxygensaturation o2saturation sao2 pulseox sats"),
     "gcs_score": Field(_whole(3, 15, "/ ?15"), "gcs glasgowcomascale"),
     "pain_score": Field(_whole(0, 10, "/ ?10"), "nrspain painnrs painscale nrs pain"),
     "allergies": Field(_list, "allergy"),
     "current_medications": Field(_list, "medications homemedications meds medicines"),
     "known_conditions": Field(_list, "pmh pastmedicalhistory medicalhistory comorbidities"),
-}  # fmt: skip
+}
 USUAL = {
     header: (name, rank)
     for name, field in FIELDS.items()

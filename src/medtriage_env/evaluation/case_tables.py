@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from charset_normalizer import from_bytes
 
@@ -39,7 +40,8 @@ class CaseTable(NamedTuple):
 def _cell(value: Any) -> str:
     if isinstance(value, list):
         return "; ".join(map(_cell, value))
-    return "" if value is None else " ".join(str(value).encode(errors="replace").decode().split())
+    text = "" if value is None else str(value).encode(errors="replace").decode()
+    return " ".join(normalize("NFC", text).split())
 
 
 def _header(rows: Sequence[Row], known: Known) -> tuple[int, int, int]:
@@ -70,7 +72,7 @@ def _decode(path: Path, encoding: str | None) -> tuple[str, str]:
         data, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False
     ).best()
     if text is None or "\0" in str(text):
-        raise BadRequest(f"{path} is not text. Save it as CSV UTF-8, or give its --encoding.")
+        raise BadRequest(f"{path} holds bytes that are not text. Save it as CSV UTF-8.")
     western = text.encoding == "cp1252" and not data.isascii()
     return str(text), western * "It is read as Windows-1252; for another code page give --encoding."
 

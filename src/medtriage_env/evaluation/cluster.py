@@ -1,6 +1,7 @@
 """Spreading work over a Ray cluster. The workers run the same code as one process does."""
 
 import logging
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -15,7 +16,6 @@ from medtriage_env.evaluation.player import Player
 from medtriage_env.evaluation.records import Record
 
 T = TypeVar("T")
-_RESTARTS = 3
 
 
 def _ray() -> Any:
@@ -46,24 +46,23 @@ class ClusterPlayers:
     def __init__(self, plan: Plan, model: Model | None, env_url: str | None, calls: int) -> None:
         ray = _ray()
         self.size = min(_free_cores(), calls if model else plan.settings.episodes)
-        actor = ray.remote(
-            num_cpus=1, scheduling_strategy="SPREAD", max_restarts=_RESTARTS, max_task_retries=1
-        )(Player)
+        actor = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(Player)
         shared = ray.put(plan)
         self._actors = [actor.remote(shared, model, env_url) for _ in range(self.size)]
-        self._loads = [0] * self.size
+        self._loads = [0.0] * self.size
 
     async def play_all(self, records: list[Record]) -> list[Record]:
         index = min(range(self.size), key=self._loads.__getitem__)
         self._loads[index] += 1
         try:
-            records = await self._actors[index].play_all.remote(records)
+            played: list[Record] = await self._actors[index].play_all.remote(records)
         except _ray().exceptions.RayError as error:
             for record in records:
                 record.error = f"A Ray worker failed: {' '.join(str(error).split())[-400:]}"
-            return records  # Its load stays counted, so work drifts to the others.
+            self._loads[index] = math.inf  # The others carry on.
+            return records
         self._loads[index] -= 1
-        return records
+        return played
 
     async def close(self) -> None:
         for actor in self._actors:

@@ -110,6 +110,7 @@ class Player:
         options: dict[str, Any] = {"split": self._plan.settings.split, **record.options}
         if self._env_url is None:
             env = self._plan.env(record.task)
+            self._check_version(record.task, env.task.version, "A Ray worker")
 
             async def step_here(action: Move | str) -> Observation:
                 return env.step(action)
@@ -127,6 +128,11 @@ class Player:
         finally:
             self._idle.append(client)
 
+    def _check_version(self, task: str, theirs: int, who: str) -> None:
+        if theirs != (ours := self._plan.settings.tasks[task]):
+            cause = f"{who} has version {theirs} of {task}, and this run is of version {ours}."
+            raise EndpointError(cause, fatal=True)
+
     @staticmethod
     def _new_client(url: str) -> "MedTriageEnv":
         from medtriage_env.client import MedTriageEnv
@@ -142,10 +148,7 @@ class Player:
         except ConnectionError as error:
             raise EndpointError(str(error), fatal=not self._served) from None
         if task not in self._served:
-            ours, theirs = self._plan.settings.tasks[task], (await client.state()).version
-            if ours != theirs:
-                cause = f"The server has version {theirs} of {task}, and this package has {ours}."
-                raise EndpointError(cause, fatal=True)
+            self._check_version(task, (await client.state()).version, "The server")
             self._served.add(task)
         observation: Observation = reply.observation
         return observation

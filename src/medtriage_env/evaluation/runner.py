@@ -105,7 +105,7 @@ class Run:
         plan, agent, task = self._plan, tally.agent, tally.task
         for seed in plan.seeds(agent):
             twins = twins_of(task, plan.settings.split, seed) if plan.settings.twins else []
-            for twin in twins or [None]:
+            for twin in twins or (None,):
                 record = Record(agent=agent, task=task, seed=seed, twin=twin)
                 if not tally.has(seed, record.version):
                     record.turns = self._begun.pop((agent, task, seed, record.version), [])
