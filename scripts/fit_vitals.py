@@ -36,8 +36,8 @@ CHILDREN = (
     (54, 13, 140, 88),
 )
 ADULTS = (51, 12, 205, 118)
-FAST_BY_CHANCE = 0.7
-"""The share of fast pulses that is kept, since conditions supply the rest."""
+FAST_BY_CHANCE = 0.75
+"""The share of fast pulses and breathing rates that is kept, since conditions supply the rest."""
 
 
 def ordinary(band: int, age: float) -> dict[str, tuple[float, float]]:
@@ -62,13 +62,14 @@ def main() -> None:
     bands: list[str] = []
     for young, old in zip([0, *BAND_EDGES], [*BAND_EDGES, 200], strict=True):
         band = visits[(visits.years >= young) & (visits.years < old) & visits.IMMEDR.between(3, 5)]
-        table = {}
+        table, limit = {}, limits(young)
+        fast = {"heart_rate": limit.fast_pulse, "respiratory_rate": limit.fast_breath}
         for name, (low, high) in ordinary(len(bands), young).items():
             values = band[COLUMNS[name]]
             counts = values[values.between(low, high)].value_counts().sort_index()
-            if name == "heart_rate":
+            if name in fast:
                 kept = (counts * FAST_BY_CHANCE).round().astype(int)
-                counts = counts.where(counts.index <= limits(young).fast_pulse, kept)
+                counts = counts.where(counts.index <= fast[name], kept)
             table[name] = [counts.index.tolist(), counts.tolist()]
         bands.append(json.dumps(table, separators=(",", ":")))
     TABLES.write_text("[\n" + ",\n".join(bands) + "\n]\n")

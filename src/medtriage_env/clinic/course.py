@@ -21,8 +21,8 @@ REASSURING = frozenset(
 
 def following(condition: Condition, stage: Stage) -> Stage | None:
     """The stage into which this one turns, if any."""
-    worsens = stage.worsens
-    return worsens and next(other for other in condition.stages if other.id == worsens.to)
+    to = stage.worsens.to if stage.worsens else None
+    return next((other for other in condition.stages if other.id == to), None)
 
 
 def minutes_to_turn(patient: Patient) -> float | None:

@@ -23,13 +23,13 @@ _BELL_SHARE = 0.6
 """This share of patients' ages peaks at the stage's commonest; the rest spread evenly."""
 
 # How often real triage leaves a vital out (NHAMCS), and the findings that make sure it is taken.
-_SKIPPED = (
+_SKIPPED: tuple[tuple[tuple[str, ...], float, set[str]], ...] = (
     (("temperature",), 0.036, {"fever", "hypothermia"}),
     (("heart_rate",), 0.03, {"tachycardia", "bradycardia", "pulseless"}),
     (("respiratory_rate",), 0.014, {"tachypnea", "bradypnea", "apnea"}),
     (("bp_systolic", "bp_diastolic"), 0.012, {"hypotension", "severe_hypertension"}),
     (("spo2",), 0.02, {"hypoxia"}),
-    (("pain_score",), 0.15, set()),
+    (("pain_score",), 0.13, set()),
 )
 _BY_MONITOR: tuple[str, ...] = ("heart_rate", "respiratory_rate", "spo2")
 _NO_MONITOR = 0.008

@@ -101,7 +101,8 @@ its adults shows them at triage, which gives about the rates of real visits (NHA
 _BEATS_A_DEGREE, _USUAL_TEMPERATURE = 8, 37.0
 _BLUNTED, _RESTING_PULSE = 0.6, 80
 """A beta-blocker leaves this share of the pulse's rise above rest."""
-_PAIN_SCORES = (26, 1, 3, 4, 5, 8, 8, 10, 13, 7, 14)  # Percent of real adult visits at 0 to 10.
+_PAIN_SCORES = (34, 1, 3, 3, 4, 8, 7, 9, 15, 9, 21)
+"""Weights of 0 to 10, set so that all stages together give the shares of real adult visits."""
 _UNDER_THE_RANGE, _OVER_THE_RANGE = 0.12, 0.45
 _UNRATED_PAIN = (2, 7)
 _PREGNANT = frozenset({"early_pregnancy", "late_pregnancy", "postpartum"})
@@ -225,7 +226,7 @@ def draw_vitals(
     beta_blocked: bool = False,
 ) -> Vitals:
     """The patient's own ordinary values, and then what the illness does to them."""
-    vitals = ordinary(age, dice, 0.3 if "hypertension" in histories else -0.12)
+    vitals = ordinary(age, dice, 0.18 if "hypertension" in histories else -0.15)
     if "home_oxygen" in histories:
         vitals["spo2"] = 89 + vitals["spo2"] % 5
     if not _PREGNANT.isdisjoint(histories):

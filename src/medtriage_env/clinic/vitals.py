@@ -32,7 +32,7 @@ GROWN = 12
 """From this age, a vital means what it does in an adult."""
 TYPICAL_ADULT = 40
 BY_AGE = ("heart_rate", "respiratory_rate", "bp_systolic")
-_PULSE_PRESSURE = (0.24, 0.62)
+_PULSE_PRESSURE = (0.22, 0.64)
 """The least and the most, as shares of the systolic pressure."""
 _HIGHEST_DIASTOLIC = 140
 
@@ -85,7 +85,7 @@ def ordinary(age: float, dice: Dice, pressure: float = 0) -> Vitals:
         pulse,
         systolic,
         0.58 * systolic + 0.2 * pulse + 0.79 * normal(),
-        0.08 * pulse + 0.05 * systolic + normal(),
+        0.12 * pulse + 0.06 * systolic + normal(),
         0.12 * pulse + normal(),
         -0.08 * pulse + normal(),
     )
