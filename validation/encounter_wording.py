@@ -3,7 +3,8 @@
     python validation/encounter_wording.py [FILE...]
 
 Each line of a file is "words = what they ask for", under its action. Spaces separate the things
-asked for, and "|" separates ids that would each do. The lines are model-written.
+asked for, and "|" separates ids that would each do. The lines are model-written. The reader was
+tuned on sets 1 to 3, so only set 4 estimates how it does on new words.
 """
 
 import sys

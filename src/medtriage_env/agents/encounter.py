@@ -14,7 +14,7 @@ from medtriage_env.clinic.bedside import NONE_KNOWN, asked_by, shown_by
 from medtriage_env.clinic.catalog import CATALOG
 from medtriage_env.clinic.menu import menu
 from medtriage_env.clinic.patient import Patient
-from medtriage_env.clinic.prescribing import Prescription, choices
+from medtriage_env.clinic.prescribing import Prescription
 from medtriage_env.clinic.results import VISIT_MINUTES, tests_showing
 from medtriage_env.clinic.schema import Disposition
 from medtriage_env.core.task import Move, Task
@@ -149,17 +149,17 @@ class Physician:
 
     def treatment(self) -> Iterator[Move]:
         """The regimen that does most for the likely patients, less the harm that it risks."""
-        likely = self.likely()
+        likely = [(care.Needs(patient), chance) for patient, chance in self.likely()]
 
         def gain(drugs: list[str]) -> float:
             given = [Prescription([drug]) for drug in (*self.given, *drugs)]
             return sum(
-                chance * care.worth(given, patient)
-                - chance * _RISK * any(not formulary.is_safe(drug, patient) for drug in drugs)
-                for patient, chance in likely
+                chance * needs.met_by(given)
+                - chance * _RISK * any(not formulary.is_safe(drug, needs.patient) for drug in drugs)
+                for needs, chance in likely
             )
 
-        regimens = [[t.drug, *t.regimen[:1]] for p, _ in likely[:3] for t in choices(p)[:4]]
+        regimens = [[t.drug, *t.regimen[:1]] for needs, _ in likely[:3] for t in needs.accepted[:4]]
         best = max(regimens, key=gain)
         if gain(best) > gain([]) + 0.1:
             drugs = [drug for drug in best if drug not in self.given]

@@ -86,29 +86,42 @@ def _is_whole(treatment: Treatment, drugs: list[str]) -> bool:
     )
 
 
-def _worths(given: Sequence[Prescription], patient: Patient, understood: bool) -> Iterator[float]:
-    accepted, drugs = choices(patient), [each.drugs[0] for each in given]
-    has_cure = not _only_supports(accepted[0].drug) and all(
-        treatment.drug != "supportive_care" for treatment in accepted
-    )
-    for each, drug in zip(given, drugs, strict=True):
-        if _only_supports(drug) and not understood:
-            continue
-        for treatment in (*accepted, *patient.stage.treatments):
+class Needs:
+    """What treats one patient at one stage."""
+
+    def __init__(self, patient: Patient) -> None:
+        self.patient, self.accepted = patient, choices(patient)
+        self._has_cure = not _only_supports(self.accepted[0].drug) and all(
+            treatment.drug != "supportive_care" for treatment in self.accepted
+        )
+
+    def _worths(self, given: Prescription, drugs: list[str]) -> Iterator[float]:
+        drug, accepted = given.drugs[0], self.accepted
+        kind, holds_only = _class_of(drug), self._has_cure and _only_supports(drug)
+        for treatment in (*accepted, *self.patient.stage.treatments):
             if _stands_for(drug, treatment.drug):
-                whole = _is_whole(treatment, drugs)
-                right = whole and treatment in accepted and _as_listed(each, treatment, patient)
-                yield FULL if right and not (has_cure and _only_supports(drug)) else PARTIAL
-            elif _class_of(drug) and _class_of(drug) == _class_of(treatment.drug):
+                right = not holds_only and treatment in accepted and _is_whole(treatment, drugs)
+                yield FULL if right and _as_listed(given, treatment, self.patient) else PARTIAL
+            elif kind and kind == _class_of(treatment.drug):
                 yield PARTIAL
 
+    def met_by(self, given: Sequence[Prescription], understood: bool = True) -> float:
+        """How well these treat the patient: in full, in part, or not at all.
 
-def worth(given: Sequence[Prescription], patient: Patient, understood: bool = True) -> float:
-    """How well these treat the patient as they are now: in full, in part, or not at all.
+        Supportive care counts only if the illness was `understood`, since anyone might give it.
+        """
+        drugs, best = [each.drugs[0] for each in given], 0.0
+        for each in given:
+            if understood or not _only_supports(each.drugs[0]):
+                for worth in self._worths(each, drugs):
+                    if worth == FULL:
+                        return FULL
+                    best = worth
+        return best
 
-    Supportive care counts only if the illness was `understood`, since anyone might give it.
-    """
-    return max(_worths(given, patient, understood), default=0.0)
+    def best_care(self) -> list[str]:
+        """The first accepted treatment, with as much of its regimen as it needs."""
+        return [self.accepted[0].drug, *self.accepted[0].regimen[:1]]
 
 
 @cache
@@ -131,9 +144,3 @@ def needless(drugs: Sequence[str], patient: Patient) -> list[str]:
         if piled or not (is_supportive(drug) or _has_a_place(drug, patient.condition.id)):
             found.append(drug)
     return found
-
-
-def best_care(patient: Patient) -> list[str]:
-    """The first accepted treatment, with as much of its regimen as it needs."""
-    treatment = choices(patient)[0]
-    return [treatment.drug, *treatment.regimen[:1]]

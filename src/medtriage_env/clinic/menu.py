@@ -142,6 +142,12 @@ class Gists:
         fitting = [gist for gist in self._wordings if len(gist) > 1 and gist <= said]
         return [self._wordings[max(fitting, key=len)]] if fitting else []
 
+    def only(self, text: str) -> list[str]:
+        """The entry that uses every word of the text, if no other does."""
+        users = [set(self._users.get(root, ())) for root in roots(text)]
+        shared = set.intersection(*users) if users else set()
+        return list(shared) if len(shared) == 1 else []
+
     def nearest(self, text: str, most: int) -> list[str]:
         """The entries that share the text's rarest words, if they share half of its words."""
         said = sorted(roots(text))

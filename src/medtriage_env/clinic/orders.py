@@ -43,7 +43,10 @@ _ASIDES = re.compile(
 )
 _REASON = re.compile(r"\b(?:for|because|since|due to|if|to treat|to cover)\b")
 _STOP = re.compile(r"\b(?:stop|stopping|hold|holding|withhold|discontinue|cease|d/c)\b")
-_CONSULT = re.compile(r"\b(?:consult\w*|call|page|refer\w*|involve|notify|discuss)\b")
+_CONSULT = re.compile(
+    r"\b(?:consult\w*|call|page|refer\w*|involve|notify|discuss|phone|pcp|gp)\b"
+    r"|olog(?:y|ist)\b|surgeon|neurosurgery|\b(?:ortho|ent|ob|gyn|obgyn|poison control)\b"
+)
 _OWN_SERVICE = {"psych": "psychiatric_evaluation", "dent": "dental_referral"}
 _VAGUE = ("crystalloid", "supportive_care")
 _GIVING = re.compile(r"\d|\b(?:give|start|administer|begin)\b")
@@ -151,7 +154,8 @@ def _drugs(clause: str, stopping: bool) -> list[str]:
     if _CONSULT.search(order):
         service = next((v for k, v in _OWN_SERVICE.items() if k in order), "specialist_consult")
         asked = [key for key in named if key not in ("surgery", "specialist_consult")]
-        return [service, *asked]
+        is_referral = any("refer" in CATALOG.formulary[key].name for key in asked)
+        return asked if is_referral else [service, *asked]
     return named
 
 

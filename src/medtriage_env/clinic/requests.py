@@ -19,13 +19,14 @@ Tokens = tuple[str, ...]
 
 NEAR_MATCHES = 3
 _CLAUSE = re.compile(r"[;?!\n]|\.(?:\s|$)")
+_PART = re.compile(r"[,/]|\band\b|\bor\b")
 _SEPARATORS = frozenset({",", ";", ".", "\n", "/", "&", "+", "and", "then", "plu"})
 (_CULTURE,) = stems("culture")
 _IMAGE = frozenset(stems("scan image imaging"))
 _EXAMINE = frozenset(stems("exam examination vitals vital"))
 _PURPOSE = frozenset({"for", "to"})
 _NOISE = re.compile(
-    r"\b(?:with|w/?) ?(?:and|&|/|or) ?(?:without|w/?o)\b|\b(?:pa|ap) (?:and|&) lateral\b"
+    r"\b(?:with|w/?) ?(?:and|&|/|or) ?(?:without|w/?o)\b"
     r"|\b(?:iv|oral|po) (?:and|&) (?:iv|oral|po)\b"
 )
 _ORGAN_TROUBLE = re.compile(
@@ -109,23 +110,26 @@ def _about_the_chart(text: str) -> list[str]:
     """Naming an illness asks for the past history. Naming a drug asks if it is taken, or safe."""
     drugs = [key for key in _named(reading.drug_lexicon(), text) if not is_intervention(key)]
     ill = _named(reading.history_lexicon(), text) or _named(reading.diagnosis_lexicon(), text)
-    return ["past"] * bool(ill or _ORGAN_TROUBLE.search(text.lower())) + [
-        "medicines",
-        "allergies",
-    ] * bool(drugs)
+    topics = ["past"] if ill or _ORGAN_TROUBLE.search(text.lower()) else []
+    return [*topics, "medicines", "allergies"] if drugs else topics
+
+
+def _exactly(text: str) -> tuple[list[Item], list[str], str]:
+    """The topics and findings that are named, and the other words if they say anything more."""
+    runs = [(run, key) for run, key in _questions().scan(stems(text)) if key]
+    used = {token for run, _ in runs for token in run}
+    rest = " ".join([word for word in text.split() if used.isdisjoint(stems(word))])
+    loose = [item for item in reading.finding_lexicon().items(rest) if isinstance(item, str)]
+    topics = _questions().items([key for _, key in runs])
+    return topics, _findings(text), rest if says_something(loose) else ""
 
 
 def _question(text: str) -> list[Item]:
     """What is named exactly. Words that are left over also ask about their likeliest topics."""
-    runs = list(_questions().scan(stems(text)))
-    found = _questions().items([key for _, key in runs if key])
-    named = _findings(text)
-    rest = " ".join([run[0] for run, key in runs if not key])
-    is_loose = says_something(
-        i for i in reading.finding_lexicon().items(rest) if isinstance(i, str)
-    )
-    if not found and (is_loose or not named):
-        found += _questions().items(_about_the_chart(text)) + _questions().hinted(stems(text))
+    found, named, rest = _exactly(text)
+    if rest or not (found or named):
+        hinted = [] if found else _questions().hinted(stems(text))
+        found += _questions().items(_about_the_chart(rest if found else text)) + hinted
         near = _gists("symptom", "event", "sign").nearest(text, 1 if found or named else 2)
         found += [_asking_about(key) for key in near if key not in named]
     return found + [
@@ -137,8 +141,9 @@ def read_questions(text: str) -> list[Item]:
     """A clause may name several findings ("fever, chills"), or one across a comma."""
     found: list[Item] = []
     for clause in _CLAUSE.split(text):
-        parts = dict.fromkeys([clause, *re.split(r",|\band\b|\bor\b", clause)])
-        items = [item for part in parts for item in _question(part)]
+        parts = _PART.split(clause)
+        is_exact = len(parts) == 1 or not _exactly(clause)[2]
+        items = [item for part in [clause, *parts * (not is_exact)] for item in _question(part)]
         is_open = not items and not _open_words().isdisjoint(stems(clause))
         found += items or ([Item("question", "story")] if is_open else _unread(clause))
     topics = [menu().questions[item.id] for item in found if item.kind == "question"]
@@ -160,7 +165,7 @@ def _examination(tokens: Tokens) -> list[Item]:
         return found
     shown = [Item("examination", _examination_showing(key)) for key in _findings(" ".join(tokens))]
     near = _gists("sign").nearest(" ".join(tokens), 1)
-    shown = shown or _examinations().hinted(tokens)
+    shown = _examinations().hinted(tokens) + shown
     return shown or [Item("examination", _examination_showing(key)) for key in near]
 
 
@@ -245,12 +250,16 @@ def _spelled(text: str, tokens: Tokens) -> str:
 def _tests_in(segment: _Segment, picture: str | None, words: str) -> list[str]:
     tokens, named, own = segment
     tests = _imaged(tokens, picture) if picture and (own or not named) else []
-    tests = tests or named or _named(reading.test_lexicon(), words) or _test_gists().within(words)
-    if tests or picture:
+    if tests := tests or named:
         return tests
+    tests = _named(reading.test_lexicon(), words) or _test_gists().within(words)
+    tests = tests or ([] if own else _test_gists().only(words))
+    if tests or picture:
+        return [key for key in tests if not own or CATALOG.tests[key].kind != "lab"]
     # "Gallbladder scan" or "image the brain" leaves the kind of picture to the usual choice.
-    wants_picture = not _IMAGE.isdisjoint(tokens)
-    return (_imaged(tokens, "ct") or _imaged(tokens, "ultrasound")) if wants_picture else []
+    kinds = ("ultrasound",) if "bedside" in words.lower() else ("ct", "ultrasound")
+    choices = [] if _IMAGE.isdisjoint(tokens) else [_imaged(tokens, kind) for kind in kinds]
+    return next(filter(None, choices), [])
 
 
 def read_tests(text: str) -> list[Item]:

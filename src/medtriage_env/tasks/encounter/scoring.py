@@ -9,7 +9,7 @@ from medtriage_env.clinic.esi import triage
 from medtriage_env.clinic.formulary import Objection
 from medtriage_env.clinic.menu import menu
 from medtriage_env.clinic.patient import Patient
-from medtriage_env.clinic.prescribing import Prescription, choices
+from medtriage_env.clinic.prescribing import Prescription
 from medtriage_env.clinic.results import workup
 from medtriage_env.clinic.schema import Disposition
 from medtriage_env.core.task import Grade, Move
@@ -47,7 +47,7 @@ class Given:
     """The treatments so far, at the moment of a treatment or of a turn for the worse."""
 
     minute: int
-    patient: Patient
+    needs: care.Needs
     prescriptions: tuple[Prescription, ...]
 
 
@@ -58,6 +58,7 @@ class Record:
     arrived: Patient
     patient: Patient
     """At the stage reached."""
+    needs: care.Needs
     minutes: int = 0
     dollars: int = 0
     tests: int = 0
@@ -101,9 +102,9 @@ def _treatment_share(
     """The most that the treatments were worth at any moment, and that moment."""
     best: tuple[float, int | None] = (0.0, None)
     for moment in moments:
-        share = care.worth(moment.prescriptions, moment.patient, understood)
+        share = moment.needs.met_by(moment.prescriptions, understood)
         share *= max(LATEST, due / max(due, moment.minute))
-        share *= 1 if moment.patient.stage is record.arrived.stage else WORSENED
+        share *= 1 if moment.needs.patient.stage is record.arrived.stage else WORSENED
         if share > best[0]:
             best = share, moment.minute
     return best
@@ -160,7 +161,7 @@ def _explain(record: Record, due: int, allowed: int, needless: list[str]) -> str
         [
             f"The diagnosis is {patient.condition.name} ({patient.stage.label}).",
             *[f"It is confirmed by: {proof}."] * bool(proof),
-            f"Accepted treatments: {_names([t.drug for t in choices(patient)])}, by minute {due}.",
+            f"Accepted treatments: {_names([t.drug for t in record.needs.accepted])}, by minute {due}.",
             f"Disposition: {patient.stage.disposition}.",
             f"Spent ${record.dollars:,} of ${allowed:,} allowed.",
             *[f"Needless: {_names(needless)}."] * bool(needless),
@@ -176,7 +177,7 @@ def grade(record: Record, diagnosis: str, disposition: Disposition | None) -> Gr
     needless, moments = care.needless(drugs, patient), record.moments
     if disposition == "surgery":
         operation = (*record.prescriptions, Prescription(["surgery"]))
-        moments = [*moments, Given(record.minutes, patient, operation)]
+        moments = [*moments, Given(record.minutes, record.needs, operation)]
     named, proven = _diagnosis_share(diagnosis, record), _is_proven(record)
     treated, minute = _treatment_share(record, moments, DUE[level], named > 0)
     focus = max(0.0, 1 - PER_NEEDLESS * max(0, len(needless) - FORGIVEN))

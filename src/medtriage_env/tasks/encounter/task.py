@@ -66,7 +66,11 @@ def _shape(patient: Patient) -> Patient | None:
     dice, first = patient.dice.fork("obstacle"), patient.stage.treatments[0].drug
     if dice.roll() < OBSTRUCTED and formulary.is_safe(first, patient):
         patient = rule_out(patient, first, dice) or patient
-    return patient if formulary.accepted(patient) else None
+    treatable = any(
+        all(formulary.is_safe(drug, patient) for drug in (treatment.drug, *treatment.regimen))
+        for treatment in patient.stage.treatments
+    )
+    return patient if treatable else None
 
 
 class FullEncounter(Task):

@@ -98,7 +98,7 @@ def _words_of(patient: Patient, test: str) -> str:
 
 class Visit(Episode[EncounterAction]):
     def __init__(self, patient: Patient, what_if: WhatIf, instruction: str) -> None:
-        self._record, self._telling = Record(patient, patient), what_if.wording
+        self._record, self._telling = Record(patient, patient, care.Needs(patient)), what_if.wording
         complaint, note = _triage_note(patient, what_if)
         self._chart = {
             "instruction": instruction,
@@ -160,7 +160,7 @@ class Visit(Episode[EncounterAction]):
         return scoring.grade(self._record, "", None)
 
     def plans(self) -> list[list[Move]]:
-        names = [CATALOG.formulary[key].name for key in care.best_care(self._record.patient)]
+        names = [CATALOG.formulary[key].name for key in self._record.needs.best_care()]
         treat = {"action_type": "treat", "target": "; ".join(names)}
         tests = [CATALOG.tests[key] for key in scoring.proofs(self._record.patient)]
         if not tests:
@@ -191,6 +191,7 @@ class Visit(Episode[EncounterAction]):
         while self._halted_at is None and self._turn and self._stage_began + self._turn <= end:
             self._stage_began += self._turn
             record.patient, self._bedside = course.worsen(record.patient), None
+            record.needs = care.Needs(record.patient)
             record.minutes = min(end, int(self._stage_began) + 1)
             self._turn = course.minutes_to_turn(record.patient)
             self._note_treatments()
@@ -242,9 +243,9 @@ class Visit(Episode[EncounterAction]):
     def _note_treatments(self) -> None:
         record = self._record
         if record.prescriptions:
-            record.moments.append(Given(record.minutes, record.patient, record.prescriptions))
+            record.moments.append(Given(record.minutes, record.needs, record.prescriptions))
             runs_on = self._turn and self._halted_at is None
-            if runs_on and care.worth(record.prescriptions, record.patient) == care.FULL:
+            if runs_on and record.needs.met_by(record.prescriptions) == care.FULL:
                 self._halted_at = record.minutes
 
     def _treat(self, order: Order) -> None:
