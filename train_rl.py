@@ -23,14 +23,12 @@ from medtriage_env.core.env import checked_seed
 from medtriage_env.core.errors import BadRequest
 from medtriage_env.evaluation.estimates import Mean
 from medtriage_env.integrations.gymnasium import NumericEnv
-from medtriage_env.tasks.eye.clinic import SCAN
 
 # isort: split
 # The imports above name the missing extra, so they come first.
 import numpy as np
 import torch
 from matplotlib.figure import Figure
-from rich.progress import track
 from torch import Tensor
 
 
@@ -126,25 +124,6 @@ def reinforce(
     descend(optimizer, -gain.mean() - s.entropy * entropy(heads))
 
 
-def warm_up(policy: Policy, scans: int, seed: int) -> None:
-    """Teach the image encoder from labels and boxes. The heads that do so are thrown away."""
-    env, pictures, answers = NumericEnv(policy.task_id), [], []
-    env.reset(seed=seed)
-    for _ in track(range(scans), "Drawing scans"):
-        env.reset()
-        pictures.append(env.view.observe(env.engine.step(SCAN)))
-        answers.append(env.view.action_for(env.engine.answer()))
-    seen = policy.batch(pictures)
-    targets = torch.tensor(answers, device=seen["scan"].device)
-    teacher = Policy(policy.task_id).to(targets.device)
-    teacher.encoder = policy.encoder
-    optimizer = torch.optim.Adam(teacher.parameters(), EYE.rate)
-    for _ in track(range(6), "Warming up"):
-        for rows in torch.randperm(scans, device=targets.device).split(32):
-            heads, _ = teacher({key: array[rows] for key, array in seen.items()})
-            descend(optimizer, -teacher.log_probabilities(heads, targets[rows]).sum(1).mean())
-
-
 def train(policy: Policy, algo: str, settings: Settings) -> list[tuple[int, float]]:
     """Gives the learning curve: episodes played, and the latest batch's mean score."""
     update = {"ppo": ppo, "reinforce": reinforce}[algo]
@@ -213,7 +192,6 @@ def main() -> None:
     add("--algo", choices=("ppo", "reinforce"), default="ppo")
     add("--device", default="cpu", help="cpu, cuda, cuda:1, mps, ...")
     add("--episodes", type=count, help=f"{EYE.episodes:,} for the eye, else {TRIAGE.episodes:,}")
-    add("--warm-up", type=count, metavar="SCANS", help="first teach the image encoder from labels")
     add("--validation", type=count, default=1000, metavar="EPISODES")
     add("--seed", type=int, default=0)
     add("--threads", type=count, default=1, help="of PyTorch; these networks are small")
@@ -231,8 +209,6 @@ def main() -> None:
     except (RuntimeError, AssertionError, ImportError) as error:
         parser.error(f"cannot use --device {arguments.device}: {str(error).splitlines()[0]}")
     task = policy.task_id
-    if arguments.warm_up and not policy.encoder:
-        parser.error(f"--warm-up teaches an image encoder, and {task} has no images")
     folder = arguments.out or Path("runs") / f"{task}-{arguments.algo}-{arguments.seed}"
     checkpoint = folder / "policy.pt"
     if checkpoint.exists():
@@ -244,8 +220,6 @@ def main() -> None:
 
     settings = EYE if policy.encoder else TRIAGE
     settings = replace(settings, episodes=arguments.episodes or settings.episodes)
-    if arguments.warm_up:
-        warm_up(policy, arguments.warm_up, arguments.seed)
     curve = train(policy, arguments.algo, settings)
     minutes = time.process_time() / 60
     policy.save(checkpoint)

@@ -5,10 +5,20 @@ import pytest
 
 import medtriage_env as mt
 from medtriage_env.agents.numeric import FEATURE_LIMIT, SequentialView
-from medtriage_env.agents.numeric_eye import ABOVE, BINS, EyeView, flatten
+from medtriage_env.agents.numeric_eye import (
+    ABOVE,
+    CENTRES_X,
+    CENTRES_Y,
+    HEIGHTS,
+    TOOLS,
+    WIDTHS,
+    EyeView,
+    flatten,
+)
 from medtriage_env.agents.numeric_views import numeric_tasks, view_of
 from medtriage_env.core.errors import BadRequest
-from medtriage_env.tasks.eye.clinic import SCAN
+from medtriage_env.retina.findings import Box, iou
+from medtriage_env.retina.images import to_data_url
 
 gymnasium = pytest.importorskip("gymnasium")
 
@@ -128,18 +138,22 @@ def test_a_blank_scan_flattens_to_a_blank_picture(grey):
     assert not flatten(np.full((64, 64), grey, np.uint8))[0].any()
 
 
-def test_the_numbered_boxes_can_come_close_to_the_true_ones():
-    env, overlaps = mt.make("oct-easy"), []
-    for seed in range(30):
-        view = EyeView()
-        view.observe(env.reset(seed))
-        view.observe(env.step(SCAN))
-        action = view.action_for(env.answer())
-        assert max(action[1:]) < BINS
-        case = env.step(view.move(action)).result.cases[0]
-        assert case["label"] == 1
-        overlaps.append(case["iou"])
-    assert np.mean(overlaps) > 0.8
+def test_a_box_drawn_around_a_spot_of_the_picture_encloses_it_in_the_scan():
+    rows, columns = np.mgrid[:496, :768]
+    pixels = (abs(rows - (200 + 0.1 * columns)) < 5).astype(np.uint8) * 200
+    spot = Box(480, 190, 600, 220)
+    pixels[spot.y1 : spot.y2, spot.x1 : spot.x2] = 90
+    shown = {"image": to_data_url(pixels), "image_size": [768, 496]}
+    view = EyeView()
+    picture = view.observe(mt.make("oct-easy").reset(0).model_copy(update=shown))["scan"][0]
+    ys, xs = np.nonzero(picture[: ABOVE - 6] > 45)
+    drawn = zip(
+        (CENTRES_X, CENTRES_Y, WIDTHS, HEIGHTS),
+        (xs.mean(), ys.mean(), np.ptp(xs) + 1, len(ys) / (np.ptp(xs) + 1)),
+        strict=True,
+    )
+    move = view.move([len(TOOLS), *[abs(scale - value).argmin() for scale, value in drawn]])
+    assert iou(Box(*np.ravel(move["parameters"]["heatmap_coordinates"])), spot) > 0.6
 
 
 def test_a_task_answered_in_words_says_that_it_has_no_numeric_view():

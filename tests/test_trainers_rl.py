@@ -29,7 +29,7 @@ def test_training_beats_every_uninformed_shortcut(monkeypatch, tmp_path, algo):
 
 
 def test_eval_plays_a_checkpoint_to_the_score_that_training_reported(monkeypatch, tmp_path):
-    train_rl(monkeypatch, "--episodes", 256, "--warm-up", 32, "--validation", 20, "--out", tmp_path)
+    train_rl(monkeypatch, "--episodes", 768, "--validation", 20, "--out", tmp_path)
     (run,) = runs("--agent", tmp_path / "policy.pt", "--split", "validation", "-n", 20)
     assert run["task"] == "oct-medium"
     assert run["score"] == json.loads((tmp_path / "report.json").read_text())["score"] > 0
@@ -41,7 +41,6 @@ def test_eval_plays_a_checkpoint_to_the_score_that_training_reported(monkeypatch
     [
         (["--task", "treatment-safety"], "no numeric view"),
         (["--device", "abacus"], "cannot use --device"),
-        (["--task", "vital-triage", "--warm-up", 8], "has no images"),
         (["--episodes", 0], "1 or more"),
         ([], "exists"),
     ],

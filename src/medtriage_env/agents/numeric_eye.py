@@ -103,29 +103,12 @@ class EyeView(View):
             diagnosis, self._in_scan(*box) if self.reads_the_rest(first) else None, ()
         )
 
-    def action_for(self, answer: Move) -> list[int]:
-        """The action nearest to a submission, for supervised learning."""
-        given = answer["parameters"]
-        corners = np.array(given["heatmap_coordinates"]) / self._size * (COLUMNS, SCAN_ROWS)
-        (left, top), (right, bottom) = corners
-        highest, lowest = self._tops_between(left, right)
-        top, bottom = top - highest, bottom - lowest
-        wanted = ((left + right) / 2, (top + bottom) / 2, right - left, bottom - top)
-        scales = (CENTRES_X, CENTRES_Y, WIDTHS, HEIGHTS)
-        box = [
-            int(abs(scale - value).argmin()) for scale, value in zip(scales, wanted, strict=True)
-        ]
-        return [len(TOOLS) + DIAGNOSES.index(given["diagnosis"]), *box]
-
-    def _tops_between(self, left: float, right: float) -> tuple[float, float]:
-        tops = self._tops[min(int(left), COLUMNS - 1) : int(right) + 1]
-        return tops.min(), tops.max()
-
     def _in_scan(self, x: int, y: int, width: int, height: int) -> Box:
         """The upright box of the scan that encloses this box of the picture."""
         left, right = (CENTRES_X[x] + WIDTHS[width] * np.array([-0.5, 0.5])).clip(0, COLUMNS)
         rows = CENTRES_Y[y] + HEIGHTS[height] * np.array([-0.5, 0.5])
-        top, bottom = (rows + self._tops_between(left, right)).clip(0, SCAN_ROWS)
+        tops = self._tops[int(left) : int(right) + 1]
+        top, bottom = (rows + np.array([tops.min(), tops.max()])).clip(0, SCAN_ROWS)
         across, down = self._size[0] / COLUMNS, self._size[1] / SCAN_ROWS
         top, bottom = min(top, SCAN_ROWS - 1), max(bottom, 1)
         return Box(
