@@ -45,7 +45,7 @@ class Settings:
 
 
 EYE = Settings(episodes=14_000, rate=2e-3, entropy=0.2)
-TRIAGE = Settings(episodes=60_000, rate=3e-3, entropy=0.2, batch=256, epochs=2)
+TRIAGE = Settings(episodes=32_000, rate=3e-3, entropy=0.2)
 
 
 @dataclass

@@ -96,7 +96,7 @@ def test_stable_baselines_learns_with_no_glue():
     torch.set_num_threads(1)
     name = "MedTriageNumeric/vital-triage"
     model = PPO("MultiInputPolicy", name, learning_rate=1e-3, n_steps=512, n_epochs=4, seed=0)
-    model.learn(5000)
+    model.learn(2000)
     env, scores = gymnasium.make(name, split="validation"), []
     for seed in range(300):
         action, _ = model.predict(env.reset(seed=seed)[0], deterministic=True)
