@@ -81,12 +81,11 @@ def test_what_a_stage_excludes_is_a_known_condition_that_it_does_not_list():
     )
 
 
-def test_aspirin_at_a_pain_dose_is_listed_only_where_ulcers_and_kidney_disease_are_excluded():
-    def is_unguarded(stage):
-        high = any(t.drug == "aspirin" and (not t.mg or t.mg[1] > 325) for t in stage.treatments)
-        return high and not {"peptic_ulcer", "ckd", "atrial_fibrillation"} <= set(stage.without)
-
-    assert stages_where(is_unguarded) == []
+def test_aspirin_is_never_accepted_at_a_pain_dose():
+    """Its rules are an antiplatelet's, so an ulcer or warfarin would not rule that dose out."""
+    assert not stages_where(
+        lambda s: any(t.drug == "aspirin" and (not t.mg or t.mg[1] > 325) for t in s.treatments)
+    )
 
 
 @pytest.mark.parametrize(
