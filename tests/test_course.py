@@ -26,7 +26,9 @@ def turns(size):
 
 @pytest.mark.parametrize("size", SIZES)
 def test_a_worse_patient_is_still_possible(size):
-    assert not tally([after for _, after in turns(size)], person_faults, vital_faults, lab_faults)
+    assert not list(
+        tally([after for _, after in turns(size)], person_faults, vital_faults, lab_faults)
+    )
 
 
 @pytest.mark.parametrize("size", SIZES)

@@ -55,7 +55,7 @@ def test_every_id_that_the_rules_name_is_in_the_catalog():
 
 @pytest.mark.parametrize("size", SIZES)
 def test_no_patient_is_impossible(size):
-    assert not tally(everyone(size), person_faults, vital_faults, lab_faults)
+    assert not list(tally(everyone(size), person_faults, vital_faults, lab_faults))
 
 
 @pytest.mark.parametrize("size", SIZES)
@@ -63,7 +63,7 @@ def test_no_patient_is_impossible_at_another_age_or_sex(size):
     moved = [changed(p, **OVERRIDES[n % len(OVERRIDES)]) for n, p in enumerate(everyone(size))]
     moved = [patient for patient in moved if patient]
     assert len(moved) > size / 3
-    assert not tally(moved, person_faults, lab_faults)
+    assert not list(tally(moved, person_faults, lab_faults))
 
 
 @pytest.mark.parametrize("size", SIZES)
@@ -100,7 +100,7 @@ def note_faults(p):
 
 @pytest.mark.parametrize("size", SIZES)
 def test_a_note_says_only_what_is_true_and_gives_every_cue(size):
-    assert not tally(everyone(size), note_faults)
+    assert not list(tally(everyone(size), note_faults))
 
 
 def test_notes_range_from_a_few_words_to_a_paragraph():

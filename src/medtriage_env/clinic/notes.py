@@ -244,14 +244,14 @@ Parts = tuple[str, list[str]]
 
 
 def _shorthand(writer: _Writer) -> Parts:
-    writer.gather(0.2)
-    patient = writer.patient
+    patient, bare = writer.patient, not writer.complete and writer.sometimes("bare", 0.4)
+    writer.gather(0 if bare else 0.3)
     complaint = writer.say(patient.complaint, "short")
     items = writer.say_all(writer.told + writer.seen, "short")
-    if writer.complete or writer.sometimes("onset", 0.6):
+    if not bare:
         items.insert(0, f"x {duration(patient.onset_hours)}")
-    if not writer.complete and len(items) < 3 and writer.sometimes("one line", 0.5):
-        complaint, items = ", ".join([complaint, *items]).replace(", x ", " x "), []
+    elif len(items) < 3:
+        complaint, items = ", ".join([complaint, *items]), []
     shouted = writer.sometimes("capitals", 0.2)
     return complaint.upper() if shouted else complaint, [", ".join(items) + "."] if items else []
 

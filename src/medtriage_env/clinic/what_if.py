@@ -133,7 +133,7 @@ def _moved(patient: Patient, age: float, sex: Sex) -> Patient:
         medicines=medicines,
         onset_hours=min(patient.onset_hours, age * 365 * 24),
     )
-    return with_known(moved, known)
+    return _with_known(moved, known)
 
 
 def _with_vitals(patient: Patient, changes: VitalChanges) -> Patient:
@@ -156,7 +156,7 @@ def _lines(texts: list[str], read: Any) -> tuple[Listed, ...]:
     return tuple(read(text) for text in texts)
 
 
-def with_known(patient: Patient, known: tuple[Listed, ...]) -> Patient:
+def _with_known(patient: Patient, known: tuple[Listed, ...]) -> Patient:
     """The patient with these known conditions, and the results that go with them."""
     histories = {key for line in known for key in line.ids}
     stage = patient.stage
@@ -164,6 +164,12 @@ def with_known(patient: Patient, known: tuple[Listed, ...]) -> Patient:
     findings = [key for key in patient.findings if key not in outdated]
     findings = list(dict.fromkeys(findings + baseline_findings(histories)))
     return replace(patient, known=known, findings=tuple(findings))
+
+
+def with_known(patient: Patient, known: tuple[Listed, ...]) -> Patient | None:
+    """The same, or None if one of them would make the illness another stage."""
+    changed = _with_known(patient, known)
+    return changed if changed.histories.isdisjoint(patient.stage.without) else None
 
 
 def alter(patient: Patient, changes: PatientChanges) -> Patient | None:
@@ -184,7 +190,7 @@ def alter(patient: Patient, changes: PatientChanges) -> Patient | None:
         needed = [line for line in patient.known if stage.history.get(line.ids[0]) == 1]
         covered = named | PREGNANCIES if named & PREGNANCIES else named
         kept = [line for line in needed if line.ids[0] not in covered]
-        patient = with_known(patient, (*given, *kept))
+        patient = _with_known(patient, (*given, *kept))
     if changes.current_medications is not None:
         patient = replace(
             patient, medicines=_lines(changes.current_medications, reading.read_medicine)
