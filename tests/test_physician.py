@@ -54,7 +54,7 @@ def test_a_reason_earns_a_tenth_when_most_of_it_decides(given, reason, grade):
     ("changes", "level"),
     [
         ({"vitals": {"spo2": 84}}, 1),
-        ({"vitals": {"bp_systolic": 74}}, 1),
+        ({"vitals": {"bp_systolic": 74, "bp_diastolic": 40}}, 1),
         ({"vitals": {"gcs_score": 7}}, 1),
         ({"vitals": {"gcs_score": 13}}, 2),
         ({"vitals": {"temperature": 38.6}, "known_conditions": ["on chemotherapy"]}, 2),

@@ -134,12 +134,19 @@ def is_safe(drug: str, patient: Patient) -> bool:
     return next(objections(drug, patient), None) is None
 
 
+def _can_give(treatment: Treatment, patient: Patient) -> bool:
+    partners = treatment.regimen
+    return is_safe(treatment.drug, patient) and (
+        not partners or any(is_safe(partner, patient) for partner in partners)
+    )
+
+
 def accepted(patient: Patient) -> list[Treatment]:
     """The safe usual treatments, or the safe reserves when there is none. It may be empty."""
     treatments = patient.stage.treatments
     for reserve in (False, True):
         tier = [treatment for treatment in treatments if treatment.reserve == reserve]
-        if safe := [t for t in tier if all(is_safe(key, patient) for key in (t.drug, *t.regimen))]:
+        if safe := [treatment for treatment in tier if _can_give(treatment, patient)]:
             return safe
     return []
 

@@ -60,12 +60,14 @@ def add_history(patient: Patient, history: str, dice: Dice) -> Patient | None:
     """The patient with one more known condition, less any medicine that it forbids."""
     if history in patient.histories:
         return patient
+    if history in patient.stage.without:
+        return None
     if not may_add(history, patient.age, patient.sex, patient.histories) or (
         history in PREGNANCIES and not may_be_pregnant(patient.stage)
     ):
         return None
     allowed = [line for line in patient.medicines if history not in rules(line.ids[0]).histories]
-    known = tuple(dice.shuffled((*patient.known, known_line(history, dice))))
+    known = tuple(dice.shuffled((*patient.known, known_line(history, dice, patient.age))))
     return with_known(replace(patient, medicines=tuple(allowed)), known)
 
 
@@ -78,7 +80,7 @@ def add_medicine(patient: Patient, drug: str, dice: Dice) -> Patient | None:
         return None
     if not may_take(drug, treated.age, treated.histories, [m.ids[0] for m in treated.medicines]):
         return None
-    medicines = dice.shuffled((*treated.medicines, medicine_line(drug, dice)))
+    medicines = dice.shuffled((*treated.medicines, medicine_line(drug, dice, patient.age)))
     return replace(treated, medicines=tuple(medicines))
 
 

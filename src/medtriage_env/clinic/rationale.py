@@ -53,6 +53,14 @@ def best_rationale(patient: Patient, obstacles: list[Objection]) -> str:
     return f"allergy: {_name(facts[0])}" if kind == "allergy" else _name(facts[-1])
 
 
+def _is_allergen(named: str, allergens: tuple[str, ...]) -> bool:
+    """It is the allergen, its family, or a drug that the allergy extends to."""
+    lineage = CATALOG.lineage.get(named, frozenset())
+    return any(
+        named in ruled_out_by(k, True) or lineage & ruled_out_by(k, False) for k in allergens
+    )
+
+
 def names_deciding_facts(text: str, patient: Patient, obstacles: list[Objection]) -> bool:
     """The text names what rules out a usual treatment or, if nothing does, what calls for one.
 
@@ -71,9 +79,7 @@ def names_deciding_facts(text: str, patient: Patient, obstacles: list[Objection]
             deciding.update(
                 *[lineage.get(key) or CATALOG.implied.get(key, (key,)) for key in facts]
             )
-        elif any(
-            ruled_out_by(k, True).intersection(ids) for k in facts for ids in drugs[:MAX_CLAIMS]
-        ):
+        elif any(_is_allergen(key, facts) for ids in drugs[:MAX_CLAIMS] for key in ids):
             deciding.add("allergy")
     if not obstacles:
         deciding.update(patient.with_family(patient.cues or [patient.complaint]))

@@ -124,7 +124,7 @@ class Treatment(Entry):
     per_kg: Span | None = None
     """One dose, where this illness's differs from the drug's usual. See `Dose`."""
     regimen: Names = ()
-    """Drugs given with it."""
+    """Drugs of which one or more is given with it."""
     reserve: bool = False
     """Accepted only when the chart rules out every treatment that is not a reserve."""
 

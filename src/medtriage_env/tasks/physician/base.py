@@ -1,6 +1,7 @@
 """What the physician's tasks share: their types, and the queue of patients."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import BeforeValidator, Field
@@ -147,11 +148,13 @@ class Queue(Episode[MedTriageAction]):
         return self._case.grade(None)
 
 
-def worked_up_chart(patient: Patient, what_if: WhatIf, **changes: Any) -> PatientInfo:
-    """The chart once the examination is complete and the results are back."""
+def worked_up_chart(
+    patient: Patient, what_if: WhatIf, censor: Callable[[str], str] = str, **changes: Any
+) -> PatientInfo:
+    """The chart once the results are back. `censor` may reword each report."""
     tests = workup(patient, patient.stage.tests)
     complaint, history = write_note(patient, what_if.wording, complete=True)
-    reports = [text for test in tests if (text := report(patient, test))]
+    reports = [shown for test in tests if (shown := censor(report(patient, test) or ""))]
     note = Note(complaint, " ".join([history, *reports]))
     return chart_of(patient, note, what_if, lab_results=measure(patient, tests), **changes)
 

@@ -1,7 +1,7 @@
 """`differential-diagnosis`: name the illness, its fair alternatives and its red flags."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 
 from medtriage_env.clinic.catalog import CATALOG
 from medtriage_env.clinic.cohorts import Cohort, draw_case, pictures
@@ -25,7 +25,7 @@ ENTRIES = 3
 WITHOUT_FLAGS = 0.15
 """At most this share of cases may have no red flag."""
 
-_conditions_in = cache(find_conditions)
+_conditions_in = lru_cache(maxsize=1 << 12)(find_conditions)
 
 
 @cache
@@ -38,14 +38,14 @@ def best_answer(patient: Patient, flags: list[str] | None = None) -> Move:
     listed = (condition.id, *condition.alternatives[: ENTRIES - 1])
     return {
         "diagnoses": [CATALOG.diagnoses[key].name for key in listed],
-        "red_flags": names(red_flags(patient) if flags is None else flags),
+        "red_flags": names((red_flags(patient) if flags is None else flags)[:MAX_CLAIMS]),
         "recommended_tests": [CATALOG.tests[key].name for key in patient.stage.tests],
     }
 
 
 class DiagnosisCase:
     def __init__(self, patient: Patient, what_if: WhatIf) -> None:
-        self.patient, self.flags = patient, red_flags(patient)[:MAX_CLAIMS]
+        self.patient, self.flags = patient, red_flags(patient)
         # "Asthma" on the problem list would name the diagnosis. The inhaler stays, as a fair cue.
         given = what_if.patient and what_if.patient.known_conditions is not None
         known = [
@@ -53,8 +53,15 @@ class DiagnosisCase:
             for line in patient.known
             if given or patient.condition.id not in _conditions_in(line.text)
         ]
-        self.chart = worked_up_chart(patient, what_if, known_conditions=known)
+        self.chart = worked_up_chart(patient, what_if, self._unnamed, known_conditions=known)
         self.context: dict[str, str] = {}
+
+    def _unnamed(self, report: str) -> str:
+        """A report without the diagnosis's name, which a test's own name may be."""
+        condition, (test, _, found) = self.patient.condition.id, report.partition(": ")
+        if condition not in _conditions_in(test):
+            return report
+        return "" if condition in _conditions_in(found) else f"Laboratory: {found}"
 
     def answer(self) -> Move:
         return best_answer(self.patient, self.flags)
@@ -77,7 +84,8 @@ class DiagnosisCase:
         right = [ids for ids in named if any(not family.isdisjoint(ids) for family in families)]
         found = sum(any(not family.isdisjoint(ids) for ids in right) for family in families)
         # One broad word ("bleeding") finds one flag, however many it covers.
-        return min(found, len(right)) / len(families) * len(right) / len(named) if named else 0.0
+        recall = min(found, len(right)) / min(len(families), MAX_CLAIMS)
+        return recall * len(right) / len(named) if named else 0.0
 
     def _tests_share(self, entries: list[str]) -> float | None:
         wanted = self.patient.stage.tests
@@ -138,13 +146,14 @@ class DifferentialDiagnosis(PhysicianTask):
 
 A parent or a symptom ("infection", "chest pain") is no diagnosis. Repeats count once, and an entry
 that offers several conditions, or denies one, is wrong. Where a case has no red flag, only an empty
-list earns that part. `recommended_tests` earns nothing and is reported as a metric."""
+list earns that part. No case asks for more than five: of a very sick patient's, any five will do.
+`recommended_tests` earns nothing and is reported as a metric."""
 
     def case(self, draw: Draw, what_if: WhatIf) -> Case:
-        fewest = int(draw.dice.roll() >= WITHOUT_FLAGS)
+        needs_a_flag = draw.dice.roll() >= WITHOUT_FLAGS
 
         def shape(patient: Patient) -> Patient | None:
-            if not fewest <= len(red_flags(patient)) <= MAX_CLAIMS:
+            if needs_a_flag and not red_flags(patient):
                 return None
             return replace(patient, untaken=frozenset(unobtainable(patient.vitals, patient.age)))
 
