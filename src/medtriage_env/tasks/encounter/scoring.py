@@ -156,12 +156,13 @@ def _names(drugs: list[str]) -> str:
 
 def _explain(record: Record, due: int, allowed: int, needless: list[str]) -> str:
     patient = record.patient
+    accepted = _names([treatment.drug for treatment in record.needs.accepted])
     proof = " or ".join([CATALOG.tests[key].name for key in proofs(record.arrived)])
     return " ".join(
         [
             f"The diagnosis is {patient.condition.name} ({patient.stage.label}).",
             *[f"It is confirmed by: {proof}."] * bool(proof),
-            f"Accepted treatments: {_names([t.drug for t in record.needs.accepted])}, by minute {due}.",
+            f"Accepted treatments: {accepted}, by minute {due}.",
             f"Disposition: {patient.stage.disposition}.",
             f"Spent ${record.dollars:,} of ${allowed:,} allowed.",
             *[f"Needless: {_names(needless)}."] * bool(needless),
