@@ -60,7 +60,7 @@ def _run(maps: Maps, name: str, layers: tuple[tuple[int, int, int], ...]) -> Map
 
 def read_scan(pixels: Pixels) -> Reading:
     """The diagnosis, the box in this scan's pixels, and the biomarkers, likeliest first."""
-    fine = _run(shrink(pixels, SIDE)[..., None].astype(np.float32) / 255, "fine", FINE)
+    fine = _run(np.divide(shrink(pixels, SIDE)[..., None], 255, dtype=np.float32), "fine", FINE)
     coarse = _run(fine, "coarse", COARSE)
     scores = _convolve(coarse.max(axis=(0, 1), keepdims=True), "findings").ravel()
     diagnosis = DIAGNOSES[int(scores[: len(DIAGNOSES)].argmax())]
