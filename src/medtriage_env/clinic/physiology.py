@@ -208,7 +208,8 @@ def derange(
             if vital == "bp_systolic":
                 set_systolic(vitals, value)
             vitals[vital] = value
-    warming = vitals["temperature"] - max(before["temperature"], _USUAL_TEMPERATURE)
+    was_febrile = before["temperature"] >= FEVER
+    warming = vitals["temperature"] - (before["temperature"] if was_febrile else _USUAL_TEMPERATURE)
     if vitals["temperature"] >= FEVER and warming > 0 and responds:
         fastest = limits(age).fast_pulse + (30 if age >= 8 else 5)
         rise = round(warming * _BEATS_A_DEGREE * (_BLUNTED if beta_blocked else 1))
