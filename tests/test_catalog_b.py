@@ -8,7 +8,7 @@ import pytest
 from medtriage_env.clinic import formulary
 from medtriage_env.clinic.catalog import CATALOG
 from medtriage_env.clinic.check import sample
-from medtriage_env.clinic.differential import flags_among
+from medtriage_env.clinic.differential import flags_among, is_right, named_in
 from medtriage_env.clinic.esi import triage
 from medtriage_env.clinic.patient import Listed
 from medtriage_env.clinic.prescribing import Prescription, judge
@@ -189,3 +189,17 @@ def test_a_test_that_must_show_the_illness_is_never_normal(name, test):
 def test_what_is_mostly_said_of_a_limb_is_no_threat_to_life(words):
     (key,) = find_findings(words)
     assert CATALOG.findings[key].triage != "life_threat"
+
+
+@pytest.mark.parametrize(
+    ("name", "answer"),
+    [
+        ("strep_throat/simple", "Group A strep tonsillopharyngitis"),
+        ("hand_fracture/metacarpal", "Fifth metacarpal neck fracture"),
+        ("skin_abscess/simple", "Axillary abscess"),
+        ("dental_abscess/spreading", "Odontogenic facial cellulitis"),
+        ("child_abuse/bruised", "Non-accidental injury"),
+    ],
+)
+def test_a_clinicians_usual_name_for_the_illness_is_right(name, answer):
+    assert is_right(named_in(answer), CATALOG.conditions[name.partition("/")[0]], STAGES[name])
