@@ -87,6 +87,15 @@ def lines(*rows: tuple[str, str]) -> str:
     return "\n".join([f"{label}: {text}" for label, text in rows if text])
 
 
+def framed(instruction: str, case: str) -> str:
+    """The instruction's last line, the reply's format, comes after the case.
+
+    A small model that reads the format first has lost it by the end of a long chart.
+    """
+    task, _, reply_format = instruction.rpartition("\n")
+    return f"{task}\n\n{case}\n\n{reply_format}"
+
+
 def person(age: float | None, sex: str | None) -> str:
     return " ".join(filter(None, (None if age is None else age_in_words(age), sex)))
 

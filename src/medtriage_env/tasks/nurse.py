@@ -25,7 +25,7 @@ from medtriage_env.clinic.what_if import WhatIf
 from medtriage_env.core.fields import AnyCase, NotBoolean
 from medtriage_env.core.task import MAX_INVALID, Draw, Episode, Grade, Move, Task
 from medtriage_env.core.types import Action, Observation, State
-from medtriage_env.tasks.chart import background, lines, person, vitals_text
+from medtriage_env.tasks.chart import background, framed, lines, person, vitals_text
 from medtriage_env.tasks.physician.base import Level
 from medtriage_env.tasks.physician.vital_triage import CRITICAL, ESI_IN_BRIEF, SENT_TO_WAIT
 
@@ -71,7 +71,7 @@ class PatientObservation(Observation):
 
     def opening(self) -> str:
         waiting = f"{self.time_in_waiting_room_minutes} minutes, {self.queue_length} in the queue"
-        return f"{self.message}\n\n" + lines(
+        case = lines(
             ("Patient", f"{person(self.age, self.sex)}, {self.arrival_mode}"),
             ("Complaint", self.chief_complaint),
             ("Symptoms and signs", "; ".join(self.symptoms)),
@@ -79,6 +79,7 @@ class PatientObservation(Observation):
             ("History", "; ".join(self.medical_history)),
             ("Waiting", waiting),
         )
+        return framed(self.message, case)
 
 
 class TriageState(State):

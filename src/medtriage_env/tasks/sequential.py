@@ -17,9 +17,9 @@ from medtriage_env.clinic.schema import Setting, Sex
 from medtriage_env.clinic.what_if import WhatIf
 from medtriage_env.core.dice import Weighted
 from medtriage_env.core.fields import AnyCase, Text
-from medtriage_env.core.task import Draw, Episode, Grade, Move, Task
+from medtriage_env.core.task import Draw, Episode, Grade, Move, Offer, Task
 from medtriage_env.core.types import Action, Observation
-from medtriage_env.tasks.chart import background, lines, person, vitals_text
+from medtriage_env.tasks.chart import background, framed, lines, person, vitals_text
 
 BY_DISTANCE = (0.45, 0.15, 0.0)
 THOROUGH, BLIND, DETERIORATED = 0.05, -0.15, -0.10
@@ -84,13 +84,14 @@ class SequentialObservation(Observation):
     """What the last investigation brought."""
 
     def opening(self) -> str:
-        return f"{self.task_instructions}\n\n" + lines(
+        case = lines(
             ("Patient", person(self.age, self.gender)),
             ("Complaint", self.chief_complaint),
             ("Symptoms", self.discovered_symptoms),
             ("Vitals and examination", self.discovered_vitals),
             ("History", self.medical_history),
         )
+        return framed(self.task_instructions, case)
 
     def news(self) -> str:
         return f"{self.new_information}\nSteps left: {self.max_steps - self.step_number}."
@@ -272,6 +273,18 @@ class SequentialTask(Task):
             * self.worsening
             + f"Decide within {self.max_steps} steps.\n{REPLY_FORMAT}"
         )
+        self.offers = [
+            *[
+                Offer(f"Investigate {channel}", _look(channel)[0], price=f"−{cost:.2f}")
+                for channel in get_args(Channel)
+            ],
+            Offer(
+                "Triage",
+                {"action_type": "triage"},
+                required=("urgency_level", "recommended_action"),
+                optional=("reasoning",),
+            ),
+        ]
         rows = [
             "| Part | Earns |\n|---|---|",
             "| The urgency: right, one step off, two | 0.45, 0.15, 0 |",

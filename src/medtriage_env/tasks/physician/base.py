@@ -15,7 +15,7 @@ from medtriage_env.core.errors import InvalidAction
 from medtriage_env.core.fields import NotBoolean, Text, Texts
 from medtriage_env.core.task import Draw, Episode, Grade, Move, Task
 from medtriage_env.core.types import Action, Observation
-from medtriage_env.tasks.chart import PatientInfo, chart_of, lines
+from medtriage_env.tasks.chart import PatientInfo, chart_of, framed, lines
 
 MOST_PATIENTS = 30
 _ROUTES = {
@@ -69,7 +69,7 @@ class MedTriageObservation(Observation):
         return f"{self.patient.to_text()}\n{lines(*context)}".rstrip()
 
     def opening(self) -> str:
-        return f"{self.task_instruction}\n\n{self._case()}"
+        return framed(self.task_instruction, self._case())
 
     def news(self) -> str:
         return f"Next patient.\n\n{self._case()}"

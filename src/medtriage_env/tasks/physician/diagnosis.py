@@ -129,8 +129,8 @@ class DifferentialDiagnosis(PhysicianTask):
     description = "Name the diagnosis, two alternatives and the red flags from a full work-up."
     action_fields = ("diagnoses", "red_flags", "recommended_tests")
     reply_format = (
-        'Reply with one JSON object: {"diagnoses": ["<likeliest>", "<second>", "<third>"], '
-        '"red_flags": ["<finding>"], "recommended_tests": ["<test>"]}'
+        'Reply with one JSON object whose keys are "diagnoses", "red_flags" and '
+        '"recommended_tests", each a list of short strings.'
     )
     instruction = (
         "You are an emergency physician. Give three diagnoses for this patient, the likeliest "
