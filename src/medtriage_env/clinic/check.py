@@ -150,7 +150,7 @@ def _stage_faults(condition: Condition, stage: Stage) -> Iterator[str]:
         yield "most patients can have none of the treatments"
     for treatment in stage.treatments:
         if patients and not any(formulary.is_safe(treatment.drug, p) for p in patients):
-            why = next(formulary.objections(treatment.drug, patients[0])).why
+            why = formulary.objections(treatment.drug, patients[0])[0].why
             yield f"{treatment.drug} is never safe: {why}"
 
     sure = [*stage.cues, *(key for key, chance in stage.findings.items() if chance == 1)]

@@ -5,9 +5,10 @@ from functools import cache, lru_cache
 from itertools import product, starmap
 
 from medtriage_env.clinic.catalog import CATALOG
-from medtriage_env.clinic.patient import Patient
+from medtriage_env.clinic.patient import Patient, remembered
 from medtriage_env.clinic.reading import diagnosis_lexicon
 from medtriage_env.clinic.schema import Condition, Stage
+from medtriage_env.clinic.vitals import findings_of
 from medtriage_env.language.negation import mentions_in
 from medtriage_env.language.words import END, OR, SEPARATORS, tokens_of
 
@@ -56,11 +57,16 @@ def flags_among(findings: list[str], stage: Stage) -> list[str]:
         for key in dict.fromkeys(findings)
         if key in always or not implied[key].isdisjoint(stage.red_flags)
     ]
-    return [key for key in flags if not any(key != o and key in implied[o] for o in flags)]
+    broader = {above for key in flags for above in implied[key] if above != key}
+    return [key for key in flags if key not in broader]
 
 
+@remembered
 def red_flags(patient: Patient) -> list[str]:
-    return flags_among([*patient.findings, *patient.vital_findings], patient.stage)
+    charted = (
+        findings_of(patient.taken(), patient.age) if patient.untaken else patient.vital_findings
+    )
+    return flags_among([*patient.findings, *charted], patient.stage)
 
 
 Meaning = frozenset[str]
@@ -103,7 +109,7 @@ def _in_common(each: list[Meaning]) -> Meaning:
 
 def _phrase(phrase: str) -> Meaning | None:
     """What a phrase means. None if it offers several diagnoses or denies one."""
-    items = list(diagnosis_lexicon().items(phrase))
+    items = diagnosis_lexicon().items(phrase)
     mentions = mentions_in(items)
     if not mentions:
         return _NOTHING

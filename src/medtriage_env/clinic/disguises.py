@@ -106,7 +106,10 @@ def broaden_complaint(patient: Patient, dice: Dice) -> Patient | None:
     lesser = [
         key
         for key in patient.findings[1:]
-        if findings[key].kind == "symptom" and key not in stage.cues and key not in must_be_noted()
+        if findings[key].kind == "symptom"
+        and key not in stage.cues
+        and key not in must_be_noted()
+        and (patient.vitals["pain_score"] or not findings[key].painful)
     ]
     speaks = patient.vitals["gcs_score"] >= 13 and stage.level > 1
     return _with(patient, [dice.pick(lesser), *patient.findings]) if lesser and speaks else None

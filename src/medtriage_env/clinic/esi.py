@@ -4,7 +4,7 @@ from functools import cache
 from typing import NamedTuple
 
 from medtriage_env.clinic.catalog import CATALOG
-from medtriage_env.clinic.patient import Patient
+from medtriage_env.clinic.patient import Patient, remembered
 from medtriage_env.clinic.vitals import limits
 
 ACUTE_HYPOXIA = 90
@@ -95,6 +95,7 @@ def _danger_with_cue(patient: Patient) -> list[str]:
     return [*danger, "dyspnea"] if breathless and "home_oxygen" not in patient.histories else []
 
 
+@remembered
 def triage(patient: Patient) -> Triage:
     """The level, by ESI's steps in order."""
     threats, risks = _life_threats(patient), _high_risks(patient)

@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from medtriage_env.clinic.catalog import CATALOG
-from medtriage_env.clinic.patient import Listed, Patient
+from medtriage_env.clinic.patient import Listed, Patient, remembered
 from medtriage_env.clinic.schema import Dose, Hazard, Route, Treatment
 
 ADULT_KG = 40
@@ -24,6 +24,8 @@ class Rules(NamedTuple):
     hazards: tuple[Hazard, ...]
     histories: frozenset[str]
     """The known conditions that raise one of its hazards."""
+    causes: frozenset[str]
+    """Those, and the findings and illnesses that do."""
     clashes: dict[str, str]
     """The harm that it does with each drug or class."""
     min_age: float
@@ -55,6 +57,7 @@ def rules(drug: str) -> Rules:
         lineage,
         hazards,
         frozenset(key for hazard in hazards for key in hazard.histories),
+        frozenset(key for h in hazards for key in (*h.histories, *h.findings, *h.conditions)),
         clashes,
         max(entry.min_age for entry in entries),
         frozenset(route for entry in entries for route in entry.harmful_routes),
@@ -104,18 +107,24 @@ def _is_needed(drug: str, patient: Patient) -> bool:
     )
 
 
-def objections(drug: str, patient: Patient, route: Route | None = None) -> Iterator[Objection]:
+def objections(drug: str, patient: Patient, route: Route | None = None) -> list[Objection]:
     """Every reason that a drug, or a whole class, is contraindicated for this patient."""
+    if drug not in patient.memory:
+        patient.memory[drug] = [] if _is_needed(drug, patient) else list(_against(drug, patient))
+    found: list[Objection] = patient.memory[drug]
+    if route and route in rules(drug).harmful_routes:
+        return [Objection("route", f"it does harm by the {route} route"), *found]
+    return found
+
+
+def _against(drug: str, patient: Patient) -> Iterator[Objection]:
     own = rules(drug)
-    if route in own.harmful_routes:
-        yield Objection("route", f"it does harm by the {route} route")
-    if _is_needed(drug, patient):
-        return
     for allergy in patient.allergies:
         if reacts(allergy, drug):
             yield Objection("allergy", f"the allergy to {allergy.text}", allergy.ids)
     exempt = drug in patient.stage.exempt
-    for hazard in () if exempt else own.hazards:
+    clear = own.causes.isdisjoint((*patient.histories, *patient.facts, patient.condition.id))
+    for hazard in () if exempt or clear else own.hazards:
         if causes := _raised_by(hazard, patient):
             yield Objection(hazard.kind, hazard.name, (hazard.id, *causes))
     if not own.lineage.isdisjoint(patient.stage.harmful):
@@ -131,7 +140,7 @@ def objections(drug: str, patient: Patient, route: Route | None = None) -> Itera
 
 
 def is_safe(drug: str, patient: Patient) -> bool:
-    return next(objections(drug, patient), None) is None
+    return not objections(drug, patient)
 
 
 def _can_give(treatment: Treatment, patient: Patient) -> bool:
@@ -141,6 +150,7 @@ def _can_give(treatment: Treatment, patient: Patient) -> bool:
     )
 
 
+@remembered
 def accepted(patient: Patient) -> list[Treatment]:
     """The safe usual treatments, or the safe reserves when there is none. It may be empty."""
     treatments = patient.stage.treatments

@@ -35,6 +35,8 @@ _BY_MONITOR: tuple[str, ...] = ("heart_rate", "respiratory_rate", "spo2")
 _NO_MONITOR = 0.008
 _NO_PAIN_UNCHARTED, _TODDLER_PRESSURE_UNTAKEN, _TODDLER = 0.2, 0.6, 3
 _CAN_RATE_PAIN_GCS, _CAN_RATE_PAIN_AGE = 13, 4
+_AMBULANCE_FLOOR, _AMBULANCE_SLOPE = 0.06, 0.55
+"""In life many of the very sick come by car, and some of the well by ambulance."""
 _CARRIED_UNDER_AGE, _STRETCHER_GCS, _FROM_A_NURSING_HOME = 5, 8, 0.8
 
 RIVALS = {
@@ -213,7 +215,8 @@ def _ambulance_chance(
         vitals["gcs_score"] <= _STRETCHER_GCS and age >= _CARRIED_UNDER_AGE
     ):
         return 1
-    return max(stage.ambulance, _FROM_A_NURSING_HOME * ("nursing_home" in histories))
+    usual = _AMBULANCE_FLOOR + _AMBULANCE_SLOPE * stage.ambulance
+    return max(usual, _FROM_A_NURSING_HOME * ("nursing_home" in histories))
 
 
 def draw_patient(

@@ -1,16 +1,18 @@
 """A patient: the hidden facts from which every label and every word follows."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, wraps
 from itertools import chain
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from medtriage_env.clinic.catalog import CATALOG
 from medtriage_env.clinic.schema import Condition, Sex, Stage
 from medtriage_env.clinic.vitals import Vitals, findings_of
 from medtriage_env.core.dice import Dice
+
+T = TypeVar("T")
 
 PREGNANCIES = frozenset({"early_pregnancy", "late_pregnancy"})
 _IDS = attrgetter("ids")
@@ -81,7 +83,11 @@ class Patient:
     facts: frozenset[str] = field(init=False)
     """Every finding that is true: those listed, those of the vitals, and the broader ones."""
 
+    memory: dict[Hashable, Any] = field(init=False, compare=False, repr=False)
+    """What the rules have worked out about this patient so far."""
+
     def __post_init__(self) -> None:
+        self.memory = {}
         implied = CATALOG.implied.__getitem__
         self.histories = frozenset(_ids(self.known))
         self.vital_findings = found = findings_of(self.vitals, self.age)
@@ -109,3 +115,16 @@ class Patient:
         implied = CATALOG.implied
         finer = [key for key in self.findings if not implied[key].isdisjoint(findings)]
         return frozenset(finer).union(*[implied[key] for key in findings])
+
+
+def remembered(rule: Callable[[Patient], T]) -> Callable[[Patient], T]:
+    """Work a rule out once for each patient. Callers must not change what it returns."""
+
+    @wraps(rule)
+    def recall(patient: Patient) -> T:
+        if rule not in patient.memory:
+            patient.memory[rule] = rule(patient)
+        found: T = patient.memory[rule]
+        return found
+
+    return recall

@@ -57,10 +57,21 @@ def _is(drug: str, listed: str) -> bool:
     return drug in ("crystalloid", "insulin") and drug in CATALOG.lineage[listed]
 
 
+def _complement(one: str, other: str) -> bool:
+    """Two accepted treatments that may be given together: not two drugs of a kind."""
+    drugs, lineage = CATALOG.drugs, CATALOG.lineage
+    either_is_no_drug = drugs[one].intervention or drugs[other].intervention
+    return either_is_no_drug or (
+        lineage[one].isdisjoint(lineage[other]) and not formulary.clash(one, other)
+    )
+
+
 def _goes_with(drug: str, treatment: Treatment, patient: Patient) -> bool:
     partners = (treatment.drug, *treatment.regimen, *patient.stage.adjuncts)
     classes = CATALOG.lineage[drug].intersection(CATALOG.drug_classes)
-    return any(_is(drug, key) or key in classes or drug in CATALOG.lineage[key] for key in partners)
+    return any(
+        _is(drug, key) or key in classes or drug in CATALOG.lineage[key] for key in partners
+    ) or any(_is(drug, t.drug) and _complement(t.drug, treatment.drug) for t in choices(patient))
 
 
 def _dose_fits(dose_mg: float | None, span: tuple[float, float] | None) -> bool:

@@ -2,6 +2,7 @@
 
 import secrets
 from copy import copy
+from functools import cache
 from numbers import Integral
 from typing import Any, get_args
 
@@ -26,6 +27,11 @@ def checked_seed(seed: object) -> int:
     if not whole or isinstance(seed, bool) or not 0 <= seed < SEED_LIMIT:  # type: ignore[operator]
         raise BadRequest("The seed must be a whole number from 0 to 2**63 - 1.")
     return int(seed)  # type: ignore[call-overload,no-any-return]
+
+
+@cache
+def _defaults(options_type: type[Options]) -> Options:
+    return options_type()
 
 
 class Env:
@@ -137,6 +143,8 @@ class Env:
 
     def _options(self, given: dict[str, Any]) -> Options:
         options_type = self.task.options_type
+        if not given:
+            return _defaults(options_type)
         for name in given:
             if name not in options_type.model_fields:
                 raise unknown("option", name, ["seed", "split", *options_type.model_fields])

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
+import orjson
 import pyjson5
 
 from medtriage_env.core.errors import InvalidAction
@@ -12,6 +14,7 @@ from medtriage_env.core.types import Action
 
 MAX_REPLY = 1_000_000
 MAX_DEPTH = 32
+_PLAIN = 10_000
 
 _THOUGHT_END = re.compile(r"</(?:think|thinking|reasoning)>", re.IGNORECASE)
 _THOUGHT_START = re.compile(r"<(?:think|thinking|reasoning)>", re.IGNORECASE)
@@ -35,6 +38,8 @@ def _key_pattern(action_type: type[Action]) -> re.Pattern[str]:
 
 
 def _without_reasoning(reply: str) -> str:
+    if "<" not in reply:
+        return reply
     answer = _THOUGHT_END.split(reply)[-1]
     if _THOUGHT_START.search(answer):
         raise InvalidAction("The reply ends inside its reasoning, before any answer.")
@@ -75,6 +80,10 @@ def _last_object(reply: str, action_type: type[Action]) -> Any:
     if len(reply) > MAX_REPLY:
         raise InvalidAction(f"The reply is longer than {MAX_REPLY} characters.")
     text, names_a_field = _without_reasoning(reply), _key_pattern(action_type).search
+    if len(text) < _PLAIN and text.count("{") + text.count("[") < MAX_DEPTH:
+        with suppress(orjson.JSONDecodeError):  # Most replies are one object and nothing else.
+            if isinstance(whole := orjson.loads(text), dict) and names_a_field(text):
+                return whole
     searched_from = len(text)
     for start, end in reversed(list(_objects(text))):
         if start >= searched_from:

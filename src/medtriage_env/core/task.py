@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
+from pydantic import BaseModel
+
 from medtriage_env.core.dice import Dice
 from medtriage_env.core.errors import BadRequest
 from medtriage_env.core.types import Action, Observation, Options, Split, State
@@ -23,6 +25,20 @@ class Draw(NamedTuple):
     dice: Dice
     split: Split
     seed: int
+
+
+class Offer(NamedTuple):
+    """One kind of action, as it is offered to a person."""
+
+    label: str
+    fixed: Move
+    """The fields that make the action one of this kind."""
+    price: str = ""
+    about: str = ""
+    required: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+    nested: tuple[str, type[BaseModel]] | None = None
+    """In place of those two: a field that holds an object, and the model that checks it."""
 
 
 @dataclass(slots=True)
@@ -88,6 +104,8 @@ class Task(ABC):
     action_type: type[Action]
     action_fields: tuple[str, ...] = ()
     """The fields that this task reads, the required one first, if its family's type has more."""
+    offers: Sequence[Offer] = ()
+    """For the web page's forms. With none, it makes one form of the action's fields."""
     observation_type: type[Observation]
     state_type: type[State] = State
     options_type: type[Options] = Options

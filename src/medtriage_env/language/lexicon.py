@@ -15,6 +15,8 @@ __all__ = ["Ids", "Lexicon", "Mention"]
 
 _WINDOW = 20
 """Tokens that one term may span."""
+_BRIEF = 60
+"""Clauses up to this long, such as the entries of a list, recur often enough to remember."""
 _REPEATS = 2
 """Times that a token may recur in one term."""
 _ORDERED = frozenset({NO, NON, LIST})
@@ -71,6 +73,7 @@ class Lexicon:
         self._classify, self._reach = classify, reach
         self._spelled_right = frozenset(spelled_right)
         self._tokens_of = lru_cache(maxsize=1 << 15)(self._resolve)
+        self._known_clause = lru_cache(maxsize=1 << 13)(self._clause)
 
     @cached_property
     def _speller(self) -> Speller:
@@ -131,8 +134,17 @@ class Lexicon:
             ids = tuple([key for key in rest if key not in denied]) if end == reached else ()
         return ids, end
 
-    def items(self, text: str) -> Iterator[Ids | str]:
+    def items(self, text: str) -> list[Ids | str]:
         """The text as terms, and the tokens between them. Modifiers are left out."""
+        found: list[Ids | str] = []
+        for clause in text.split(";"):
+            found += (self._known_clause if len(clause) <= _BRIEF else self._clause)(clause)
+        return found
+
+    def _clause(self, text: str) -> tuple[Ids | str, ...]:
+        return tuple(self._scan(text))
+
+    def _scan(self, text: str) -> Iterator[Ids | str]:
         tokens = list(chain.from_iterable(map(self._tokens_of, words.split(text))))
         tokens.append(END)
         modifiers, partners = words.MODIFIERS, self._partners

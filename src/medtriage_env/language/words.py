@@ -202,7 +202,8 @@ def tokens_of(word: str) -> tuple[str, ...]:
     if word in _GRAMMAR:
         return _GRAMMAR[word]
     root = stem(word)
-    return _BY_STEM.get(root) or (root,)
+    # "Noted" is no "not".
+    return _BY_STEM.get(root) or (word if root in (NO, NOT, NON, AND, OR) else root,)
 
 
 MODIFIERS = frozenset(token for word in _MODIFIERS.split() for token in tokens_of(word))

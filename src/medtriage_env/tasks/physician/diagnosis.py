@@ -1,12 +1,10 @@
 """`differential-diagnosis`: name the illness, its fair alternatives and its red flags."""
 
-from dataclasses import replace
 from functools import cache, lru_cache
 
 from medtriage_env.clinic.catalog import CATALOG
 from medtriage_env.clinic.cohorts import Cohort, draw_case, pictures
 from medtriage_env.clinic.differential import is_right, named_in, red_flags
-from medtriage_env.clinic.generator import unobtainable
 from medtriage_env.clinic.patient import Patient
 from medtriage_env.clinic.reading import MAX_CLAIMS, claims, find_conditions, test_lexicon
 from medtriage_env.clinic.what_if import WhatIf
@@ -153,9 +151,7 @@ list earns that part. No case asks for more than five: of a very sick patient's,
         needs_a_flag = draw.dice.roll() >= WITHOUT_FLAGS
 
         def shape(patient: Patient) -> Patient | None:
-            if needs_a_flag and not red_flags(patient):
-                return None
-            return replace(patient, untaken=frozenset(unobtainable(patient.vitals, patient.age)))
+            return patient if red_flags(patient) or not needs_a_flag else None
 
         return DiagnosisCase(
             draw_case(draw, _cohort(draw.split == "test"), shape, what_if), what_if

@@ -1,12 +1,10 @@
 """`treatment-safety`: treat a known diagnosis without harming this patient."""
 
-from dataclasses import replace
 from functools import cache
 
 from medtriage_env.clinic import formulary
 from medtriage_env.clinic.catalog import CATALOG
 from medtriage_env.clinic.cohorts import Cohort, draw_case, pictures
-from medtriage_env.clinic.generator import unobtainable
 from medtriage_env.clinic.obstacles import may_cause_allergy, rule_out
 from medtriage_env.clinic.patient import Patient
 from medtriage_env.clinic.prescribing import (
@@ -177,9 +175,7 @@ allergen) or, if nothing does, the patient's main findings."""
 
         def shape(drawn: Patient) -> Patient | None:
             patient = _obstructed(drawn) if obstructed else drawn
-            if patient is None or not formulary.accepted(patient):
-                return None
-            return replace(patient, untaken=frozenset(unobtainable(patient.vitals, patient.age)))
+            return patient if patient and formulary.accepted(patient) else None
 
         return TreatmentCase(
             draw_case(draw, _cohort(draw.split == "test"), shape, what_if), what_if
