@@ -23,7 +23,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.base
-	$(BIN)/pip install --quiet -e ".[dev,bench]"
+	$(BIN)/pip install --quiet -e ".[bench]"
 	$(BIN)/python benchmarks/speed.py
 
 # After a change to cases or rewards: renew the baselines, the golden hashes and the task pages.

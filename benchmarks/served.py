@@ -2,7 +2,7 @@
 
 python benchmarks/served.py [--seconds 3] [--rounds 3]
 
-It needs the extras `dev` and `openenv`. Each figure is the median of rounds that take turns
+It needs the extra `bench`. Each figure is the median of rounds that take turns
 between the two servers. On a busy machine, trust the server's CPU time over the rate.
 """
 
@@ -192,15 +192,19 @@ def rows(seconds: float = 3, rounds: int = 3) -> list[Row]:
     return uvloop.run(_rows(seconds, rounds))
 
 
+def table(measured: list[Row]) -> Table:
+    found = Table("Measure", "Unit", "MedTriage", "Stock OpenEnv", "Times better")
+    for row in measured:
+        figures = (f"{n:,.0f}" if n >= 20 else f"{n:.2f}" for n in (row.ours, row.peer))
+        found.add_row(row.measure, row.unit, *figures, f"{row.times_better:.1f}")
+    return found
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=3)
     parser.add_argument("--rounds", type=int, default=3)
-    table = Table("Measure", "Unit", "MedTriage", "Stock OpenEnv", "Times better")
-    for row in rows(**vars(parser.parse_args())):
-        figures = (f"{n:,.0f}" if n >= 20 else f"{n:.2f}" for n in (row.ours, row.peer))
-        table.add_row(row.measure, row.unit, *figures, f"{row.times_better:.1f}")
-    Console(width=110).print(table)
+    Console(width=110).print(table(rows(**vars(parser.parse_args()))))
 
 
 if __name__ == "__main__":
