@@ -8,6 +8,7 @@ from medtriage_env.cli.check import check
 from medtriage_env.cli.evaluate import evaluate, report
 from medtriage_env.cli.sample import sample
 from medtriage_env.cli.serve import serve
+from medtriage_env.cli.show import show
 from medtriage_env.cli.space import space
 from medtriage_env.protocol import DISTRIBUTION
 
@@ -20,6 +21,7 @@ app = typer.Typer(
 app.command("eval")(evaluate)
 app.command()(report)
 app.command()(sample)
+app.command()(show)
 app.command()(check)
 app.command()(serve)
 app.command()(space)
