@@ -1,6 +1,7 @@
 """The HTTP routes that describe the server and its tasks."""
 
 import json
+from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
 from typing import Annotated, Any
@@ -11,6 +12,8 @@ from pydantic import BaseModel
 from medtriage_env import protocol
 from medtriage_env.core.errors import BadRequest
 from medtriage_env.server import openapi
+from medtriage_env.server.guide import Guide, guide_to
+from medtriage_env.server.page import to_the_page
 from medtriage_env.server.play import json_response, read_body, refused
 from medtriage_env.server.settings import Settings
 from medtriage_env.server.wire import Refusal, read_object
@@ -94,7 +97,6 @@ def router(settings: Settings) -> APIRouter:
     async def health() -> dict[str, str]:
         return {"status": "healthy"}
 
-    @routes.get("/", operation_id="index")
     @routes.get("/metadata")
     async def metadata() -> Metadata:
         return Metadata(
@@ -105,22 +107,40 @@ def router(settings: Settings) -> APIRouter:
             tasks=list_tasks(),
         )
 
-    # These two import tasks, so they are not `async`: FastAPI gives them a thread.
+    @routes.get("/", response_model=Metadata)
+    async def index(request: Request) -> Response:
+        """The same as /metadata. A browser is sent on to the web page."""
+        vary = {"vary": "accept"}
+        if "text/html" in request.headers.get("accept", ""):
+            return to_the_page(request, "web", vary)
+        return json_response((await metadata()).model_dump_json().encode(), headers=vary)
+
+    # These import tasks, so they are not `async`: FastAPI gives them a thread.
     @routes.get("/tasks")
     def tasks() -> Tasks:
         found = map(get_task, list_tasks())
         return Tasks(tasks=[TaskSummary.model_validate(t, from_attributes=True) for t in found])
+
+    def of_task(request: Request, describe: Callable[[str], bytes]) -> Response:
+        try:
+            named = protocol.canonical(dict(request.query_params)).get("task")
+            return json_response(describe(get_task(named or settings.task).id))
+        except BadRequest as error:
+            return refused(error)
 
     @routes.get("/schema", response_model=Schemas, responses=openapi.refusals(422))
     def schema(
         request: Request, task: Annotated[str, Query(json_schema_extra=openapi.TASK)] = ""
     ) -> Response:
         """JSON Schemas of a task's action, observation, state and own options of reset."""
-        try:
-            named = protocol.canonical(dict(request.query_params)).get("task")
-            return json_response(_schemas(get_task(named or settings.task).id))
-        except BadRequest as error:
-            return refused(error)
+        return of_task(request, _schemas)
+
+    @routes.get("/guide", response_model=Guide, responses=openapi.refusals(422))
+    def guide(
+        request: Request, task: Annotated[str, Query(json_schema_extra=openapi.TASK)] = ""
+    ) -> Response:
+        """What a person needs to play a task: priced forms, reward rules and vitals' limits."""
+        return of_task(request, guide_to)
 
     @routes.post("/mcp")
     async def mcp(request: Request) -> Response:

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from fastapi import FastAPI, Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from medtriage_env.server import about, openapi, play
+from medtriage_env.server import about, openapi, page, play
 from medtriage_env.server.episodes import Episodes
 from medtriage_env.server.settings import Settings
 from medtriage_env.server.sockets import Sockets
@@ -64,6 +64,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     for (method, path), route in routes.items():
         app.add_api_route(path, route, methods=[method], **openapi.PLAY[method, path])
     app.include_router(about.router(settings))
+    app.include_router(page.router)
     return app
 
 

@@ -1,8 +1,12 @@
 """Playing HTTP episodes. The store is the truth; a worker replays what it has not seen."""
 
+import asyncio
 from collections import OrderedDict
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
+
+import orjson
 
 from medtriage_env import protocol
 from medtriage_env.core.errors import NoEpisode
@@ -32,10 +36,33 @@ def _action(body: dict[str, Any], session: Session) -> Any:
     return body if bare else wrapped
 
 
+def _outdated(row: Row, session: Session) -> Refusal:
+    message = (
+        f"The episode began under version {row.version} of {session.task.id}, and the"
+        f" server now has version {session.task.version}. Call reset to start another."
+    )
+    return Refusal(message, protocol.SESSION_ERROR, 409)
+
+
+def _experts_play(session: Session) -> bytes:
+    from medtriage_env.agents.registry import make_agent
+
+    expert = make_agent("expert", session.task.id)
+    observation = session.env.reset(**session.opening.options)
+    steps = [b'{"action":null,%b}' % session.reply(observation)]
+    while not observation.done:
+        action = expert(observation)
+        observation = session.env.step(action)
+        steps.append(b'{"action":%b,%b}' % (orjson.dumps(action), session.reply(observation)))
+    return b'"steps":[%b]' % b",".join(steps)
+
+
 class Episodes:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._sessions: OrderedDict[int, Session] = OrderedDict()
+        # One thread of its own, so that no number of these can hold up a step.
+        self._expert = ThreadPoolExecutor(1, "expert")
 
     @cached_property
     def store(self) -> Store:
@@ -77,6 +104,18 @@ class Episodes:
             return state
         raise self._not_found()
 
+    async def expert(self, episode_id: str) -> bytes:
+        """How the expert plays the case of an episode whose answer has been given out already."""
+        if self.store.find(episode_id):
+            message = "The episode is still open. The expert's play is shown once it has ended."
+            raise Refusal(message, protocol.SESSION_ERROR, 409)
+        if not (row := self.store.find_ended(episode_id)):
+            raise self._not_found()
+        session = Session(row.read_opening())
+        if session.task.version != row.version:
+            raise _outdated(row, session)
+        return await asyncio.wrap_future(self._expert.submit(_experts_play, session))
+
     def close(self, episode_id: str) -> None:
         if row := self.store.find(episode_id):
             self.store.remove(row)
@@ -98,11 +137,7 @@ class Episodes:
         session = kept or Session(row.read_opening())
         if session.task.version != row.version:
             self.store.remove(row)
-            message = (
-                f"The episode began under version {row.version} of {session.task.id}, and the"
-                f" server now has version {session.task.version}. Call reset to start another."
-            )
-            raise Refusal(message, protocol.SESSION_ERROR, 409)
+            raise _outdated(row, session)
         await session.run(_replay, session, not kept, self.store.actions(row, session.steps))
         return session if session.steps == row.steps else None
 

@@ -17,6 +17,18 @@ class Played(BaseModel):
     episode_id: str
 
 
+class ExpertStep(BaseModel):
+    action: dict[str, Any] | str | None = Field(description="Null for the reset.")
+    observation: dict[str, Any]
+    reward: float | None
+    done: bool
+
+
+class ExpertPlay(BaseModel):
+    steps: list[ExpertStep]
+    episode_id: str
+
+
 class Closed(BaseModel):
     episode_id: str
 
@@ -29,7 +41,7 @@ class Refused(BaseModel):
 _CAUSES = {
     400: "The body is not JSON, or is nested too deep.",
     404: "No such episode is open.",
-    409: "The episode is over, or the id is taken.",
+    409: "The episode is over, or is not over yet, or the id is taken.",
     413: "The body is too large.",
     422: "An unknown task or option, or a value that cannot be used.",
     503: "The server is at its capacity.",
@@ -108,10 +120,19 @@ _STEP = _route(
 )
 _STATE = _route("state", "Where an episode stands.", State, 404, 409, parameters=_NAMED_EPISODE)
 _CLOSE = _route("close", "Give an episode up, ungraded.", Closed, 404, parameters=_NAMED_EPISODE)
+_EXPERT = _route(
+    "expert",
+    "How the built-in expert plays the case of an episode that has ended. An open one is refused.",
+    ExpertPlay,
+    404,
+    409,
+    parameters=_NAMED_EPISODE,
+)
 PLAY = {
     ("POST", "/reset"): _RESET,
     ("GET", "/reset"): _RESET_BY_QUERY,
     ("POST", "/step"): _STEP,
     ("GET", "/state"): _STATE,
     ("POST", "/close"): _CLOSE,
+    ("GET", "/expert"): _EXPERT,
 }

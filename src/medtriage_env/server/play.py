@@ -1,4 +1,4 @@
-"""The HTTP routes that play: reset, step, state and close."""
+"""The HTTP routes that play: reset, step, state, close and expert."""
 
 import json
 from collections.abc import Awaitable, Callable
@@ -142,10 +142,15 @@ def routes(episodes: Episodes) -> Routes:
         episodes.close(episode_id)
         return json_response(orjson.dumps({"episode_id": episode_id}))
 
+    async def expert(request: Request) -> Response:
+        episode_id = _episode_id(request, await _optional_object(request), episodes)
+        return _played(await episodes.expert(episode_id), episode_id)
+
     return {
         ("POST", "/reset"): _refusing(reset),
         ("GET", "/reset"): _refusing(reset),
         ("POST", "/step"): _refusing(step),
         ("GET", "/state"): _refusing(state),
         ("POST", "/close"): _refusing(close),
+        ("GET", "/expert"): _refusing(expert),
     }

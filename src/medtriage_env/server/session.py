@@ -71,17 +71,17 @@ class Session:
         return work(*arguments)
 
     def reset(self) -> bytes:
-        return self._reply(self.env.reset(**self.opening.options))
+        return self.reply(self.env.reset(**self.opening.options))
 
     def step(self, action: Any) -> bytes:
         observation = self.env.step(action)
         self.steps, self.done = self.steps + 1, observation.done
-        return self._reply(observation)
+        return self.reply(observation)
 
     def state(self) -> bytes:
         return write(self.env.state)
 
-    def _reply(self, observation: Observation) -> bytes:
+    def reply(self, observation: Observation) -> bytes:
         fields = write(observation)
         if self.opening.text:
             text = observation.to_text().encode(errors="replace").decode()

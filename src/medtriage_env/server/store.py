@@ -17,7 +17,7 @@ from medtriage_env.server.settings import Settings
 from medtriage_env.server.wire import Refusal, at_capacity
 
 KEPT_ENDINGS = 20_000
-"""The newest finished episodes, whose state can still be read."""
+"""The newest finished episodes, whose state and expert's play can still be read."""
 _SWEEP_SECONDS = 1
 _BUSY_SECONDS = 30
 
@@ -32,7 +32,9 @@ CREATE INDEX IF NOT EXISTS idle_episodes ON episodes (heard);
 CREATE TABLE IF NOT EXISTS actions (
     episode INTEGER, step INTEGER, action TEXT, PRIMARY KEY (episode, step)
 );
-CREATE TABLE IF NOT EXISTS endings (number INTEGER PRIMARY KEY, id TEXT UNIQUE, state BLOB);
+CREATE TABLE IF NOT EXISTS endings (
+    number INTEGER PRIMARY KEY, id TEXT UNIQUE, state BLOB, version INTEGER, opening TEXT
+);
 CREATE TABLE IF NOT EXISTS newest (address TEXT PRIMARY KEY, id TEXT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS tally AS SELECT 0 AS open;
 CREATE TRIGGER IF NOT EXISTS opened AFTER INSERT ON episodes BEGIN
@@ -134,12 +136,13 @@ class Store:
             return bool(moved)
 
     def end(self, row: Row, episode_id: str, state: bytes) -> bool:
-        """Keep only the last state. False as for `append`."""
+        """Keep only the reset and the last state. False as for `append`."""
         with self._writing() as db:
             query = "DELETE FROM episodes WHERE number = ? AND steps = ?"
             ended = db.execute(query, (row.number, row.steps)).rowcount
             if ended:
-                db.execute("REPLACE INTO endings VALUES (NULL, ?, ?)", (episode_id, state))
+                values = (episode_id, state, row.version, row.opening)
+                db.execute("REPLACE INTO endings VALUES (NULL, ?, ?, ?, ?)", values)
             return bool(ended)
 
     def touch(self, row: Row) -> None:
@@ -151,6 +154,12 @@ class Store:
     def last_state(self, episode_id: str) -> bytes | None:
         state: bytes | None = self._one("SELECT state FROM endings WHERE id = ?", episode_id)
         return state
+
+    def find_ended(self, episode_id: str) -> Row | None:
+        """A finished episode, without its steps."""
+        query = "SELECT number, version, opening, 0 FROM endings WHERE id = ?"
+        found = self._db.execute(query, (episode_id,)).fetchone()
+        return Row(*found) if found else None
 
     def newest(self, address: str) -> str | None:
         episode_id: str | None = self._one("SELECT id FROM newest WHERE address = ?", address)

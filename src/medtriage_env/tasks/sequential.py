@@ -328,6 +328,6 @@ INVESTIGATIVE = SequentialTask(
 TIME_CRITICAL = SequentialTask(
     "time-critical-triage",
     "hard",
-    "The same, at a higher price, while some patients worsen as you look.",
+    "Place a patient from the complaint, where each look costs more and some worsen as you look.",
     0.10,
 )

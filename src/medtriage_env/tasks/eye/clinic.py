@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from medtriage_env.core.dice import Dice
 from medtriage_env.core.errors import BadRequest, InvalidAction
-from medtriage_env.core.task import Draw, Episode, Grade, Move, Task
+from medtriage_env.core.task import Draw, Episode, Grade, Move, Offer, Task
 from medtriage_env.retina.findings import Box, iou
 from medtriage_env.retina.images import Pixels, enhance, to_data_url
 from medtriage_env.retina.own_scans import OwnScan
@@ -22,6 +22,29 @@ NO_BOX = Box(0, 0, 0, 0)
 SCAN: Move = {"tool_name": "request_oct_scan", "parameters": {}}
 ENHANCE: Move = {"tool_name": "enhance_contrast", "parameters": {}}
 MEASURE: Move = {"tool_name": "measure_fluid_thickness", "parameters": {}}
+
+OFFERS = (
+    Offer("Get the OCT scan", SCAN, f"${PRICES['request_oct_scan']}", "Without it you score 0."),
+    Offer(
+        "Enhance contrast",
+        ENHANCE,
+        f"${PRICES['enhance_contrast']}",
+        "A cleaner image. Your box then earns a fifth more.",
+    ),
+    Offer(
+        "Measure",
+        MEASURE,
+        f"${PRICES['measure_fluid_thickness']}",
+        "Sizes of what is in your box, or in the whole scan.",
+        nested=("parameters", Region),
+    ),
+    Offer(
+        "Submit diagnosis",
+        {"tool_name": "submit_diagnosis"},
+        "free",
+        nested=("parameters", Submission),
+    ),
+)
 
 REWARDS = f"""\
 | Part | Weight | Earned by |
@@ -160,6 +183,7 @@ class EyeClinic(Task):
     )
     max_steps = MAX_STEPS
     action_type = EyeAction
+    offers = OFFERS
     observation_type = EyeObservation
     blocks = True
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from medtriage_env.core.errors import InvalidAction, describe
 from medtriage_env.core.fields import NotBoolean, Text
@@ -27,7 +27,11 @@ def _flat(box: Any) -> Any:
 
 
 Pixel = Annotated[float, NotBoolean]
-Corners = Annotated[tuple[Pixel, Pixel, Pixel, Pixel] | None, BeforeValidator(_flat)]
+Corners = Annotated[
+    tuple[Pixel, Pixel, Pixel, Pixel] | None,
+    Field(json_schema_extra={"format": "box"}),
+    BeforeValidator(_flat),
+]
 
 
 class Parameters(BaseModel):
@@ -41,7 +45,7 @@ class Region(Parameters):
 class Submission(Parameters):
     diagnosis: Annotated[Diagnosis, BeforeValidator(lambda name: diagnosis_named(str(name)))]
     heatmap_coordinates: Corners = None
-    reasoning: Text | None = None
+    reasoning: Text | None = Field(None, description="Up to five biomarkers. Wrong ones cost.")
 
 
 P = TypeVar("P", bound=Parameters)

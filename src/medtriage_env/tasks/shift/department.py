@@ -4,7 +4,7 @@ from copy import copy
 from typing import Any
 
 from medtriage_env.core.errors import InvalidAction
-from medtriage_env.core.task import Draw, Episode, Grade, Move, Task
+from medtriage_env.core.task import Draw, Episode, Grade, Move, Offer, Task
 from medtriage_env.tasks.chart import person, vitals_text
 from medtriage_env.tasks.physician.vital_triage import ESI_IN_BRIEF, SENT_TO_WAIT
 from medtriage_env.tasks.shift import looks
@@ -192,6 +192,18 @@ class ShiftTask(Task):
     observation_type = ShiftObservation
     options_type = ShiftOptions
     reply_format = REPLY_FORMAT
+    offers = (
+        *[
+            Offer(kind.capitalize(), {"action_type": kind}, f"{minutes} min", required=("patient",))
+            for kind, minutes in MINUTES.items()
+        ],
+        Offer(
+            "Wait",
+            WAIT,
+            f"{SHORTEST_WAIT}–{LONGEST_WAIT} min",
+            "Until someone arrives or collapses, or a bed comes free.",
+        ),
+    )
     blocks = True
     rewards = f"""\
 | `action_type` | Minutes | Does |
