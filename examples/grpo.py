@@ -9,7 +9,6 @@ It warms the model up, runs GRPO, and then scores all three stages on the same t
 import argparse
 import json
 import os
-import random
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -34,8 +33,9 @@ from medtriage_env.integrations.trl import make_dataset, medtriage_reward
 
 TASK = "vital-triage"
 OPENER = '{"esi_level": '
-PATIENTS = 8  # in a batch
-GROUP = 8
+PATIENTS = 4  # in a batch
+GROUP = 16
+MEASURED = 8  # patients at once
 LONGEST_REPLY = 64  # tokens
 
 Speedup = Callable[[], AbstractContextManager[None]]
@@ -56,17 +56,16 @@ def assistant_header(tokenizer: Any) -> list[int]:
     return whole[len(bare) :]
 
 
-def warm_up(model: Any, tokenizer: Any, patients: int, true_levels: bool) -> None:
-    """Supervised steps on short replies. With random levels, they teach only the format."""
-    env, optimizer = mt.make(TASK), torch.optim.AdamW(model.parameters(), 1e-3, (0.9, 0.99))
+def warm_up(model: Any, tokenizer: Any, patients: int) -> None:
+    """Supervised steps on replies that give the right level and no reason."""
+    env, optimizer = mt.make(TASK), torch.optim.AdamW(model.parameters(), 5e-4, (0.9, 0.99))
     ending = "}" + tokenizer.eos_token
     length = len(tokenizer(f"{OPENER}1{ending}", add_special_tokens=False)["input_ids"])
     for first in track(range(0, patients, PATIENTS), "Warming up"):
         prompts, replies = [], []
         for seed in range(first, min(first + PATIENTS, patients)):
             prompts.append(env.reset(seed).to_messages())
-            level = env.answer()["esi_level"] if true_levels else random.randint(1, 5)
-            replies.append(f"{OPENER}{level}{ending}")
+            replies.append(f"{OPENER}{env.answer()['esi_level']}{ending}")
         batch = chat(tokenizer, prompts, replies).to(model.device)
         labels = batch["input_ids"].clone()
         labels[:, :-length] = -100
@@ -77,12 +76,12 @@ def warm_up(model: Any, tokenizer: Any, patients: int, true_levels: bool) -> Non
 
 
 def level_reward(completions: list[Any], **columns: Any) -> list[float]:
-    replies = [OPENER + completion[-1]["content"] for completion in completions]
+    replies = [OPENER + completion[-1]["content"] + "}" for completion in completions]
     return medtriage_reward(completions=replies, **columns)
 
 
 def grpo(model: Any, tokenizer: Any, arguments: argparse.Namespace, speedup: Speedup) -> None:
-    """The reply is begun for the model here, so that each sample costs two tokens, not ten."""
+    """The reply is begun for the model here, so that each sample is one token: the level."""
     tokenizer = deepcopy(tokenizer)
     tokenizer.chat_template += "{% if add_generation_prompt %}{{ '" + OPENER + "' }}{% endif %}"
     trainer = GRPOTrainer(
@@ -95,8 +94,9 @@ def grpo(model: Any, tokenizer: Any, arguments: argparse.Namespace, speedup: Spe
             max_steps=arguments.steps,
             per_device_train_batch_size=PATIENTS * GROUP,
             num_generations=GROUP,
-            max_completion_length=2,
+            max_completion_length=1,
             learning_rate=arguments.rate,
+            warmup_steps=5,
             entropy_coef=0.1,
             bf16=model.dtype == torch.bfloat16,
             activation_checkpointing=False,
@@ -117,8 +117,8 @@ def measure(model: Any, tokenizer: Any, stages: dict[str, Any], patients: int) -
     env = mt.make(TASK)
     tallies = {stage: (Mean(), Mean(), Counter()) for stage in stages}
     model.eval()
-    for first in track(range(0, patients, PATIENTS), "Measuring"):
-        seeds = range(first, min(first + PATIENTS, patients))
+    for first in track(range(0, patients, MEASURED), "Measuring"):
+        seeds = range(first, min(first + MEASURED, patients))
         prompts = [env.reset(seed, "test").to_messages() for seed in seeds]
         batch = chat(tokenizer, prompts).to(model.device)
         for stage, weights in stages.items():
@@ -147,11 +147,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     add = parser.add_argument
     add("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    add("--warm-up", type=int, default=96, help="patients to learn the format on")
-    add("--true-levels", action="store_true", help="warm up on the right answers")
-    add("--steps", type=int, default=120, help=f"of GRPO, each on {PATIENTS} new patients")
-    add("--rate", type=float, default=3e-4, help="GRPO's learning rate")
-    add("--test", type=int, default=200, help="patients to measure on")
+    add("--warm-up", type=int, default=240, help="patients to learn on with labels")
+    add("--steps", type=int, default=140, help=f"of GRPO, each on {PATIENTS} new patients")
+    add("--rate", type=float, default=2e-4, help="GRPO's learning rate")
+    add("--test", type=int, default=160, help="patients to measure on")
     add("--plain-lora", action="store_true", help="adapt the prompt too: many times slower")
     add("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     add("--seed", type=int, default=0)
@@ -180,7 +179,7 @@ def main() -> None:
 
     keep("before")
     with speedup():
-        warm_up(model, tokenizer, arguments.warm_up, arguments.true_levels)
+        warm_up(model, tokenizer, arguments.warm_up)
     keep("after the warm-up")
     grpo(model, tokenizer, arguments, speedup)
     keep("after GRPO")

@@ -9,11 +9,14 @@ from contextlib import contextmanager
 from functools import lru_cache, wraps
 from itertools import takewhile
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from peft import PeftModel
 from torch import Tensor
+from torch.nn.functional import pad
 from transformers import DynamicCache
+from transformers.modeling_outputs import BaseModelOutputWithPast
 
 REMEMBERED = 32  # prompts; at least the patients of one batch
 
@@ -47,40 +50,46 @@ class Reader:
 @contextmanager
 def read_once(model: PeftModel, header: list[int], reader: Reader) -> Iterator[None]:
     """Batches must be padded on the left, so that `header` starts in one column."""
-    inner = model.get_base_model()
+    inner, decoder = model.get_base_model(), model.get_decoder()
     forward = inner.forward
+
+    def hidden_states(input_ids: Tensor, attention_mask: Tensor, cache: Any) -> Tensor:
+        """From the header on. Equal rows are run as one."""
+        windows = input_ids.unfold(1, len(header), 1) == input_ids.new_tensor(header)
+        start = int(windows.all(2).all(0).nonzero().max())
+        both = torch.stack([input_ids, attention_mask], 1)
+        distinct, places = both.unique(dim=0, return_inverse=True)
+        ids, mask = distinct.unbind(1)
+        prompts = [row[:start][shown[:start] == 1] for row, shown in zip(ids, mask, strict=True)]
+        states = [reader.read(tuple(prompt.tolist())) for prompt in prompts]
+        padded = [pad(each, (0, 0, start - each.shape[-2], 0)) for each in states]
+        output = decoder(
+            input_ids=ids[:, start:],
+            attention_mask=mask,
+            position_ids=mask.cumsum(1)[:, start:] - 1,
+            cache=_fill(DynamicCache() if cache is None else cache, torch.cat(padded, 2)),
+        )
+        if cache is not None:
+            cache.batch_select_indices(places)
+        return output.last_hidden_state[places]
 
     @wraps(forward)
     def skip_the_prompt(input_ids: Tensor, attention_mask: Tensor, **named: Any) -> Any:
         cache, labels = named.get("cache"), named.get("labels")
         if cache is not None and cache.get_seq_length():
             return forward(input_ids=input_ids, attention_mask=attention_mask, **named)
-        windows = input_ids.unfold(1, len(header), 1) == input_ids.new_tensor(header)
-        start = int(windows.all(2).all(0).nonzero().max())
-        # Up to `end`, no output is needed, so equal rows are run as one.
-        end = input_ids.shape[1] - 1
-        if labels is not None:
-            end = int((labels != -100).any(0).nonzero().min()) - 1
-            named["labels"] = labels[:, end:]
-        both = torch.stack([input_ids[:, :end], attention_mask[:, :end]], 1)
-        distinct, places = both.unique(dim=0, return_inverse=True)
-        ids, mask = distinct.unbind(1)
-        prompts = [row[:start][shown[:start] == 1] for row, shown in zip(ids, mask, strict=True)]
-        states = [reader.read(tuple(prompt.tolist())) for prompt in prompts]
-        padded = [torch.nn.functional.pad(s, (0, 0, start - s.shape[-2], 0)) for s in states]
-        cache = _fill(DynamicCache() if cache is None else cache, torch.cat(padded, 2))
-        inner.get_decoder()(
-            input_ids=ids[:, start:],
-            attention_mask=mask,
-            position_ids=mask.cumsum(1)[:, start:] - 1,
-            cache=cache,
-        )
-        cache.batch_select_indices(places)
-        named |= {"cache": cache, "position_ids": attention_mask.cumsum(1)[:, end:] - 1}
-        return forward(input_ids=input_ids[:, end:], attention_mask=attention_mask, **named)
+        if labels is None:
+            hidden = hidden_states(input_ids, attention_mask, cache)
+        else:
+            # The last token predicts nothing. Without it, a group's one-token replies are one row.
+            hidden = pad(
+                hidden_states(input_ids[:, :-1], attention_mask[:, :-1], None), (0, 0, 0, 1)
+            )
+            first = int((labels != -100).any(0).nonzero().min()) - 1 - labels.shape[1]
+            hidden, named["labels"] = hidden[:, first:], labels[:, first:]
+        output = BaseModelOutputWithPast(hidden, cache)
+        with patch.object(decoder, "forward", lambda *_, **__: output):  # Only the head is left.
+            return forward(input_ids=input_ids, attention_mask=attention_mask, **named)
 
-    inner.forward = skip_the_prompt
-    try:
+    with patch.object(inner, "forward", skip_the_prompt):
         yield
-    finally:
-        inner.forward = forward

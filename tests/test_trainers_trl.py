@@ -117,11 +117,16 @@ def test_the_example_runs_and_its_speedup_gives_what_peft_gives(tiny, tmp_path, 
     tokenizer = AutoTokenizer.from_pretrained(tiny, padding_side="left")
     prompts = [mt.make().reset(seed).to_messages() for seed in (1, 0, 1)]
     batch = example["chat"](tokenizer, prompts)
+    replied = example["chat"](tokenizer, prompts, ["{1", "{2", "{3"])
+    labels = replied.input_ids.clone()
+    labels[:, :-2] = -100
     saved, plain = load(), load(alora_invocation_tokens=None)
     with torch.no_grad():
         expected, unlike = (model(**batch).logits[:, -1] for model in (saved, plain))
         header, reader = example["assistant_header"](tokenizer), example["Reader"](plain)
         with example["read_once"](plain, header, reader):
             fast = plain(**batch).logits[:, -1]
+            fast_loss = plain(**replied, labels=labels).loss
+        assert torch.allclose(fast_loss, saved(**replied, labels=labels).loss, atol=1e-6)
     assert torch.allclose(fast, expected, atol=1e-5)
     assert not torch.allclose(unlike, expected, atol=1e-5)
