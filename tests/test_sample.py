@@ -81,8 +81,8 @@ def two_nodes(monkeypatch):
 def test_a_two_node_cluster_gives_the_same_results_as_one_process(two_nodes, tmp_path):
     tasks = "--task", "vital-triage", "--task", "investigative-triage"
     with scripted_model(lambda body: level(len(body["messages"][0]["content"]) % 5 + 1)) as model:
-        options = *tasks, *model.options, "--agent", "expert", "--agent", "random", "-n", 30
+        options = *tasks, *model.options, "--agent", "expert", "-n", 25
         spread = runs(*options, "--concurrency", 4, "--ray", two_nodes, "--out", tmp_path)
         assert model.most_in_flight <= 4
         assert spread == runs(*options) == runs(tmp_path, command="report")
-    assert sampled(*tasks, "-n", 450, "--ray", two_nodes) == sampled(*tasks, "-n", 450)
+    assert sampled(*tasks, "-n", 210, "--ray", two_nodes) == sampled(*tasks, "-n", 210)

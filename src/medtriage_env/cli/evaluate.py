@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from medtriage_env.cli.options import Episodes, Images, Ray, Seed, SplitName, Tasks, option
+from medtriage_env.cli.options import Episodes, NoImages, Ray, Seed, SplitName, Tasks, option
 from medtriage_env.cli.terminal import plain_errors, print_tables, progress, say, say_all
 
 if TYPE_CHECKING:
@@ -78,6 +78,7 @@ def evaluate(
             "expert, constant, random, column:HEADER, or a .pt checkpoint of train_rl.py. "
             "Repeat it to compare.",
             default="expert and constant",
+            metavar="NAME",
         ),
     ] = None,
     episodes: Episodes = None,
@@ -88,8 +89,10 @@ def evaluate(
     twins: Annotated[
         bool, option("Replay each patient with one thing changed.", "--twins")
     ] = False,
-    images: Images = True,
-    concurrency: Annotated[int, option("Episodes played at once.", min=1, max=4096)] = 16,
+    no_images: NoImages = False,
+    concurrency: Annotated[
+        int, option("Episodes played at once.", min=1, max=4096, metavar="N")
+    ] = 16,
     env_url: Annotated[str | None, option("Play against this MedTriage server.")] = None,
     ray: Ray = None,
     model: Annotated[
@@ -139,7 +142,7 @@ def evaluate(
             episodes=episodes,
             split=split,
             seed=seed,
-            images=images,
+            images=not no_images,
             twins=twins,
             cases=_case_file(cases, column or [], code or [], encoding),
             scans=scans,

@@ -14,11 +14,13 @@ def option(
     )
 
 
-Tasks = Annotated[list[str] | None, option("Repeat it for several.", default="every task")]
-Episodes = Annotated[
-    int | None, option("Episodes of each task.", "-n", "--episodes", default="100", min=1)
+Tasks = Annotated[
+    list[str] | None, option("Repeat it for several.", default="every task", metavar="ID")
 ]
-SplitName = Annotated[str, option("train, validation or test.")]
-Seed = Annotated[int, option("The first seed.", min=0)]
-Images = Annotated[bool, option("Leave scans out, for a text-only model.", " /--no-images")]
+Episodes = Annotated[
+    int | None, option("Of each task.", "-n", "--episodes", default="100", min=1, metavar="N")
+]
+SplitName = Annotated[str, option("train, validation or test.", metavar="NAME")]
+Seed = Annotated[int, option("The first seed.", min=0, metavar="N")]
+NoImages = Annotated[bool, option("Leave scans out, for a text-only model.", "--no-images")]
 Ray = Annotated[str | None, option("Spread the work over a Ray cluster.", metavar="ADDRESS")]

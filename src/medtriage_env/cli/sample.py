@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from medtriage_env.cli.options import Episodes, Images, Ray, Seed, SplitName, Tasks, option
+from medtriage_env.cli.options import Episodes, NoImages, Ray, Seed, SplitName, Tasks, option
 from medtriage_env.cli.terminal import plain_errors, say
 
 
@@ -16,7 +16,7 @@ def sample(
     ] = None,
     split: SplitName = "train",
     seed: Seed = 0,
-    images: Images = True,
+    no_images: NoImages = False,
     ray: Ray = None,
 ) -> None:
     """Write prompts and their right answers, for training."""
@@ -25,7 +25,9 @@ def sample(
     from medtriage_env.evaluation.plan import make_plan
 
     with plain_errors():
-        plan = make_plan(task or (), episodes=episodes, split=split, seed=seed, images=images)
+        plan = make_plan(
+            task or (), episodes=episodes, split=split, seed=seed, images=not no_images
+        )
         if out is None or str(out) == "-":
             rows.write_lines(rows.sample(plan, ray), sys.stdout.buffer)
             return

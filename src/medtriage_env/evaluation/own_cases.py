@@ -192,8 +192,8 @@ class _Reader:
                 f"Skipped ({why}): {table.unit}{'s' * bool(numbers[1:])} {', '.join(numbers)}."
             )
         for (name, why), cells in self._dropped.items():
-            examples = ", ".join(cells[:_EXAMPLES]) + ", ..." * bool(cells[_EXAMPLES:])
-            notes.append(f"{name} is left missing in {len(cells)} cases ({why}): {examples}.")
+            examples = ", ".join(cells[:_EXAMPLES]) + " and more" * bool(cells[_EXAMPLES:])
+            notes.append(f"{name} is left missing in {len(cells)} of them ({why}): {examples}.")
         return notes
 
 
