@@ -74,10 +74,12 @@ def read_once(model: PeftModel, header: list[int], reader: Reader) -> Iterator[N
         return output.last_hidden_state[places]
 
     @wraps(forward)
-    def skip_the_prompt(input_ids: Tensor, attention_mask: Tensor, **named: Any) -> Any:
+    def skip_the_prompt(input_ids: Tensor, attention_mask: Any = None, **named: Any) -> Any:
         cache, labels = named.get("cache"), named.get("labels")
         if cache is not None and cache.get_seq_length():
             return forward(input_ids=input_ids, attention_mask=attention_mask, **named)
+        if attention_mask is None:  # `generate` drops a mask that hides nothing.
+            attention_mask = torch.ones_like(input_ids)
         if labels is None:
             hidden = hidden_states(input_ids, attention_mask, cache)
         else:
