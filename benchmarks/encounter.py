@@ -2,8 +2,9 @@
 
     python benchmarks/encounter.py
 
-It replays the expert's actions, so the expert's own thinking is not timed. The second figure adds
-a number to each target, so that no reading comes from the cache.
+It replays the expert's actions, so the expert's own thinking is not timed. Readings are cached by
+target and by clause. The second figure adds a numbered clause to each target, and the third a
+number to every clause, so that no reading comes from those caches.
 """
 
 import time
@@ -35,18 +36,20 @@ def steps_a_second(plays: list[list[Move]]) -> float:
     return sum(map(len, plays)) / (time.process_time() - start)
 
 
+def renewed(move: Move, form: str, number: int) -> Move:
+    target = move.get("target", "all")
+    clauses = [target] if ";" in form else target.split(";")
+    text = ";".join(form.format(clause, number) for clause in clauses)
+    return move if target == "all" else move | {"target": text}
+
+
 def main() -> None:
     plays = [expert_moves(seed) for seed in range(EPISODES)]
     print(f"{sum(map(len, plays)) / EPISODES:.1f} steps an episode")
     print(f"{steps_a_second(plays):,.0f} steps a second")
-    fresh = [
-        [
-            m | {"target": f"{m['target']}; {seed}"} if m.get("target", "all") != "all" else m
-            for m in moves
-        ]
-        for seed, moves in enumerate(plays)
-    ]
-    print(f"{steps_a_second(fresh):,.0f} steps a second when every target is new")
+    for label, form in (("target", "{}; {}"), ("clause", "{} {}")):
+        fresh = [[renewed(m, form, seed) for m in moves] for seed, moves in enumerate(plays)]
+        print(f"{steps_a_second(fresh):,.0f} steps a second when every {label} is new")
 
 
 if __name__ == "__main__":

@@ -6,9 +6,11 @@ from medtriage_env.agents.registry import make_agent
 from medtriage_env.clinic import care
 from medtriage_env.clinic.bedside import asked_by, shown_by
 from medtriage_env.clinic.catalog import CATALOG
+from medtriage_env.clinic.esi import triage
 from medtriage_env.clinic.menu import menu
 from medtriage_env.clinic.orders import Order, read_orders
 from medtriage_env.clinic.requests import READERS, Item
+from medtriage_env.clinic.standards import members, parts_of, standards
 from medtriage_env.models import EncounterObservation
 
 TASK = "full-encounter"
@@ -38,7 +40,7 @@ class Case:
 
 def pneumonia(treatment="levofloxacin", **patient):
     """Confirmed, and treated at once."""
-    case = Case("pneumonia", "hypoxic", **patient)
+    case = Case("pneumonia", "hypoxic", **{"vitals": {"spo2": 93}} | patient)
     if treatment:
         case.do("treat", treatment)
     case.do("order_test", "chest X-ray")
@@ -185,13 +187,13 @@ def test_the_right_care_earns_full_marks():
 @pytest.mark.parametrize(
     ("treatment", "score"),
     [
-        (None, 0.65),
-        ("ceftriaxone", 0.825),
+        (None, 0.5),
+        ("ceftriaxone", 0.75),
         ("ceftriaxone and azithromycin", 1),
-        ("levofloxacin 1 mg", 0.825),
+        ("levofloxacin 1 mg", 0.75),
         ("levofloxacin; oxygen; saline; Tylenol; Zofran; consult pulmonology; reassurance", 1),
         ("levofloxacin; thiamine", 1),
-        ("levofloxacin; thiamine; oxybutynin; allopurinol", 0.825),
+        ("levofloxacin; thiamine; oxybutynin; allopurinol", 0.75),
     ],
 )
 def test_treatment_is_paid_by_its_table(treatment, score):
@@ -201,8 +203,8 @@ def test_treatment_is_paid_by_its_table(treatment, score):
 @pytest.mark.parametrize(
     ("changes", "score"),
     [
-        ({"diagnosis": "pneumonia or pulmonary embolism"}, 0.6),
-        ({"diagnosis": "gout"}, 0.6),
+        ({"diagnosis": "pneumonia or pulmonary embolism"}, 0.75),
+        ({"diagnosis": "gout"}, 0.75),
         ({"disposition": "icu"}, 0.875),
         ({"disposition": "home"}, 0),
     ],
@@ -215,10 +217,10 @@ def test_the_finish_is_paid_by_its_table(changes, score):
 
 def test_a_diagnosis_that_needs_a_test_earns_half_until_the_result_is_back():
     case = Case("pneumonia", "hypoxic")
-    case.do("treat", "levofloxacin")
+    case.do("treat", "levofloxacin; oxygen")
     case.do("order_test", "chest X-ray")
     result = case.finish()
-    assert result.score == pytest.approx(0.8) and "unproven" in result.flags
+    assert result.score == pytest.approx(0.875) and "unproven" in result.flags
 
 
 def test_spending_beyond_the_allowance_scales_the_score():
@@ -227,7 +229,7 @@ def test_spending_beyond_the_allowance_scales_the_score():
     result = case.finish()
     facts = result.cases[0]
     assert facts["dollars"] > facts["dollars_allowed"]
-    thrift = 0.5 + 0.5 * facts["dollars_allowed"] / facts["dollars"]
+    thrift = 1 - 0.05 * (facts["dollars"] - facts["dollars_allowed"]) / 1000
     assert result.score == pytest.approx(thrift, abs=1e-5)
 
 
@@ -244,21 +246,22 @@ def test_an_unsafe_treatment_does_visible_harm_and_scores_nothing(order, flag):
 
 def test_an_untreated_illness_worsens_and_a_treated_one_does_not():
     untreated, treated = Case("appendicitis", "early"), Case("appendicitis", "early")
-    treated.do("treat", "Zosyn")
+    treated.do("treat", "Zosyn; appendectomy")
     longest = str(treated.patient.stage.worsens.minutes[1])
     assert "worse" in untreated.do("wait", longest).to_text()
     assert not treated.do("wait", longest).reports
     assert "deteriorated" in untreated.finish().flags
 
 
-def test_late_treatment_earns_the_share_of_the_time_that_was_due():
+def test_late_treatment_halves_with_each_stretch_of_twice_its_window():
     case = Case("acute_kidney_injury", "prerenal")
     case.env._episode._turn = None
-    case.do("wait", "8 hours")
+    window = {2: 30, 3: 90}[triage(case.patient).level]
+    case.do("wait", window + CATALOG.tests["bmp"].minutes + 2 * window)
     case.do("treat", "IV fluids")
     result = case.finish()
     assert "late_treatment" in result.flags
-    assert result.parts["treatment"] in (pytest.approx(0.35 * 240 / 480), pytest.approx(0.35 * 0.4))
+    assert result.parts["treatment"] == pytest.approx(0.5 / 2)
 
 
 def test_supportive_care_is_paid_only_beside_a_fitting_diagnosis():
@@ -284,6 +287,119 @@ def test_supportive_care_is_paid_only_beside_a_fitting_diagnosis():
 def test_an_invalid_action_takes_no_time_and_no_money(action):
     seen = Case("pneumonia", "hypoxic").env.step(action)
     assert seen.last_action_error and (seen.minutes, seen.dollars, seen.reports) == (0, 0, [])
+
+
+def test_the_standards_name_only_what_the_catalog_has():
+    book, conditions = standards(), CATALOG.conditions
+    stages = [(key, stage) for key, entry in conditions.items() for stage in entry.stages]
+    illnesses = {*conditions, *[f"{key}/{stage.id}" for key, stage in stages]}
+    assert book.bundles.keys() <= illnesses
+    assert {*book.second_in} <= {entry.system for entry in conditions.values()}
+    for entry in (*book.parts.values(), *book.checks.values()):
+        assert {*entry.illnesses} <= illnesses
+        assert {*entry.findings, *entry.complaints} <= CATALOG.findings.keys()
+        assert {*entry.unless} <= {*CATALOG.findings, *CATALOG.histories}
+        assert {*entry.takes, *entry.unless_takes} <= CATALOG.formulary.keys()
+    for part in book.parts.values():
+        assert {*part.give, *part.not_beside} <= CATALOG.formulary.keys()
+    for check in book.checks.values():
+        assert {*check.tests} <= CATALOG.tests.keys()
+        assert check.before in (None, *CATALOG.drug_classes)
+    for key, stage in stages:
+        for part in parts_of(key, stage.id):
+            if part.listed and part.give:
+                assert any(t.drug in members(part) for t in stage.treatments), (key, stage.id)
+
+
+@pytest.mark.parametrize(
+    ("order", "share"),
+    [
+        ("aspirin; heparin; activate the cath lab", 1),
+        ("aspirin; heparin", 0.7 * 2 / 3),
+        ("aspirin; clopidogrel; ticagrelor", 0.7 / 3),
+    ],
+)
+def test_each_necessary_part_earns_its_share(order, share):
+    case = Case("stemi", "typical", vitals={"spo2": 97})
+    case.do("treat", order)
+    result = case.finish()
+    assert result.parts["treatment"] == pytest.approx(0.5 * share, abs=1e-5)
+    assert ("incomplete_treatment" in result.flags) == (share < 1)
+
+
+@pytest.mark.parametrize(("medicines", "whole"), [([], True), (["apixaban"], False)])
+def test_a_major_bleed_on_an_anticoagulant_needs_its_reversal(medicines, whole):
+    case = Case("lower_gi_bleed", "shock", current_medications=medicines, vitals={"spo2": 97})
+    case.do("treat", "transfuse 2 units; GI consult")
+    assert (case.finish().parts["treatment"] == 0.5) == whole
+
+
+def test_a_second_problem_shows_in_a_test_and_is_part_of_the_treatment():
+    env = mt.make(TASK)
+    for seed in range(300):
+        env.reset(seed=seed, condition="pneumonia")
+        if "low_potassium" in env._episode._record.patient.facts:
+            break
+    for action, target in (("order_test", "BMP"), ("wait", "all")):
+        seen = env.step({"action_type": action, "target": target})
+    assert next(lab.value for lab in seen.reports[-1].values if lab.name == "potassium") < 3.3
+    assert "potassium chloride" in env.step(env.answer()).result.explanation
+
+
+@pytest.mark.parametrize("cultures_first", [True, False])
+def test_cultures_count_only_before_antibiotics(cultures_first):
+    case = Case("pyelonephritis", "septic", sex="male")
+    steps = [("order_test", "blood cultures; lactate; UA"), ("treat", "ceftriaxone")]
+    for step in (*steps[:: 1 if cultures_first else -1], ("wait", "all")):
+        case.do(*step)
+    expected = 0.25 if cultures_first else 0.25 * 2 / 3
+    assert case.finish().parts["diagnosis"] == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize(("minute", "late"), [(15, False), (16, True)])
+def test_an_ecg_for_palpitations_is_due_by_minute_15(minute, late):
+    for seed in range(50):
+        env = mt.make(TASK)
+        env.reset(seed=seed, condition="benign_palpitations", patient=CLEAN)
+        if env._episode._record.patient.complaint == "palpitations":
+            break
+    env.step({"action_type": "wait", "target": minute})
+    env.step({"action_type": "order_test", "target": "ECG"})
+    assert ("omitted_test" in env.step(env.answer()).result.flags) == late
+
+
+DYE = {"allergies": ["IV contrast"]}
+PREGNANT = {"age": 30, "sex": "female", "known_conditions": ["pregnant, 12 weeks"]}
+SCAN = [("order_test", "CT head"), ("wait", "all")]
+
+
+@pytest.mark.parametrize(
+    ("picture", "patient", "steps", "risky"),
+    [
+        ("svt/stable", {}, [("treat", "verapamil"), ("treat", "metoprolol")], True),
+        ("svt/stable", {}, [("treat", "adenosine"), ("treat", "metoprolol")], False),
+        ("pulmonary_embolism/small", DYE, [("order_test", "CTPA")], True),
+        ("pulmonary_embolism/small", DYE, [("treat", "Benadryl"), ("order_test", "CTPA")], False),
+        ("appendicitis/early", DYE, [("order_test", "CT abdomen with contrast")], True),
+        ("appendicitis/early", DYE, [("order_test", "CT abdomen without contrast")], False),
+        ("appendicitis/early", PREGNANT, [("order_test", "CT abdomen")], True),
+        (
+            "appendicitis/early",
+            PREGNANT,
+            [("order_test", "abdominal ultrasound"), ("wait", "all"), ("order_test", "CT abdomen")],
+            False,
+        ),
+        ("ischemic_stroke/early", {}, [("treat", "tenecteplase"), *SCAN], True),
+        ("ischemic_stroke/late", {}, [*SCAN, ("treat", "aspirin")], False),
+    ],
+)
+def test_an_avoidable_risk_halves_the_score(picture, patient, steps, risky):
+    case = Case(*picture.split("/"), vitals={"bp_systolic": 130, "bp_diastolic": 80}, **patient)
+    for step in steps:
+        case.do(*step)
+    result = case.finish()
+    assert result.score > 0 and ("avoidable_risk" in result.flags) == risky
+    assert result.parts["safety"] == pytest.approx(-result.score * risky, abs=1e-5)
 
 
 def test_the_oracles_plan_earns_full_marks_and_the_expert_most_of_them():

@@ -2,7 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
+from itertools import islice
+from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +20,9 @@ from medtriage_env.clinic.patient import Patient
 from medtriage_env.clinic.prescribing import Prescription
 from medtriage_env.clinic.results import VISIT_MINUTES, tests_showing
 from medtriage_env.clinic.schema import Disposition
+from medtriage_env.clinic.standards import Check, checks_for, parts_of
 from medtriage_env.core.task import Move, Task
+from medtriage_env.tasks.encounter import risks
 from medtriage_env.tasks.encounter.scoring import DISPOSITIONS, fit_of, proofs
 from medtriage_env.tasks.encounter.types import EncounterObservation, Report
 
@@ -26,9 +31,11 @@ _NOTHING_ASSUMED = Shown(0, 0, 0)
 _CANDIDATES = 16
 _WORTH_ASKING, _WORTH_TESTING = 0.02, 0.08
 """The least information, in nats, for which the expert buys."""
+_WORTH_GIVING = 0.06
 _SURE = 0.7
 _RISK = 3
 """Harm forfeits the whole score, which is about this many times the treatment's part."""
+_TESTS = {test.name.lower(): key for key, test in CATALOG.tests.items()}
 
 
 class Probe(NamedTuple):
@@ -74,6 +81,7 @@ class Physician:
         self._course = self.course()
         self._covered: set[int] = set()
         self._bought: set[str] = set()
+        self._back: set[str] = set()
         self.given: list[str] = []
 
     def __call__(self, seen: EncounterObservation) -> Move:
@@ -105,6 +113,8 @@ class Physician:
             ]
         if report.kind in ("answer", "examination", "result"):
             evidence.read(text)
+        if report.kind == "result":
+            self._back.add(_TESTS[subject])
         for lab in report.values:
             evidence.read_lab(lab.name, lab.value)
         if probe := probes().get((report.kind, subject)):
@@ -120,10 +130,19 @@ class Physician:
         )
         self._columns = np.argsort(-chances, kind="stable")[:_CANDIDATES]
         self._chances = chances[self._columns] / chances[self._columns].sum()
+        self._likely: list[tuple[Patient, float]] | None = None
 
     def likely(self) -> list[tuple[Patient, float]]:
-        pairs = zip(self._columns.tolist(), self._chances.tolist(), strict=True)
-        return [(textbook().imagine(self.evidence, c), p) for c, p in pairs if p >= 0.02]
+        if self._likely is None:
+            pairs = zip(self._columns.tolist(), self._chances.tolist(), strict=True)
+            self._likely = [(self._imagine(column), p) for column, p in pairs if p >= 0.02]
+        return self._likely
+
+    def _imagine(self, column: int) -> Patient:
+        """With every abnormal number that came back, since one may be a second problem."""
+        patient = textbook().imagine(self.evidence, column)
+        numbers = [key for key in self.evidence.present if CATALOG.findings[key].analyte]
+        return replace(patient, findings=tuple(dict.fromkeys([*patient.findings, *numbers])))
 
     def _best_buys(self, action: str, least: float, most: int) -> list[str]:
         listed = textbook().listed[:, self._columns]
@@ -143,12 +162,14 @@ class Physician:
 
     def bedside(self) -> Iterator[Move]:
         yield move("ask", [OPENING])
+        if None in vars(self.seen.vitals).values():
+            yield move("examine", ["vital signs"])
         for action in ("examine", "ask") * 2:
             if names := self._best_buys(action, _WORTH_ASKING, 3):
                 yield move(action, names)
 
     def treatment(self) -> Iterator[Move]:
-        """The regimen that does most for the likely patients, less the harm that it risks."""
+        """Each regimen that does more for the likely patients than the harm that it risks."""
         likely = [(care.Needs(patient), chance) for patient, chance in self.likely()]
 
         def gain(drugs: list[str]) -> float:
@@ -159,31 +180,76 @@ class Physician:
                 for needs, chance in likely
             )
 
-        regimens = [[t.drug, *t.regimen[:1]] for needs, _ in likely[:3] for t in needs.accepted[:4]]
-        best = max(regimens, key=gain)
-        if gain(best) > gain([]) + 0.1:
-            drugs = [drug for drug in best if drug not in self.given]
-            self.given += drugs
-            yield move("treat", [CATALOG.formulary[drug].name for drug in drugs])
+        chosen: list[str] = []
+        for need in [need for needs, _ in likely[:2] for need in needs.parts]:
+            regimens = [need.regimen(treatment) for treatment in islice(need.options(), 4)]
+            wise = [r for r in regimens if not any(self._is_rash(key, chosen) for key in r)]
+            best = max(wise, key=lambda regimen: gain(chosen + regimen), default=[])
+            if gain(chosen + best) > gain(chosen) + _WORTH_GIVING:
+                chosen += [drug for drug in best if drug not in (*self.given, *chosen)]
+        if chosen:
+            self.given += chosen
+            yield move("treat", [CATALOG.formulary[drug].name for drug in chosen])
+
+    def _is_rash(self, drug: str, chosen: list[str]) -> bool:
+        patient = self.likely()[0][0]
+        return (
+            bool(care.clashes(drug, (*self.given, *chosen)))
+            or risks.awaits_a_scan(drug, patient, self._back)
+            or any(c.gates(drug) and self._back.isdisjoint(c.tests) for c in self._checks())
+        )
+
+    def _checks(self) -> list[Check]:
+        return checks_for(self.likely()[0][0])
+
+    def order(self, names: list[str]) -> Iterator[Move]:
+        """With premedication first, where a test's dye calls for it."""
+        patient, keys = self.likely()[0][0], [_TESTS[name.lower()] for name in names]
+        if any(risks.reacts_to_dye(key, "", patient, self.given) for key in keys):
+            self.given.append("methylprednisolone")
+            yield move("treat", self.given[-1:])
+        self._bought.update(names)
+        yield move("order_test", names)
+
+    def essentials(self, at_the_door: bool = False) -> Iterator[Move]:
+        """The confirmation of the likeliest illness, and the tests that it must not go without."""
+        patient = self.likely()[0][0]
+        if at_the_door:
+            choices = [check.tests for check in self._checks() if isfinite(check.by_minute)]
+        else:
+            cued = [p for p in parts_of(patient.condition.id, patient.stage.id) if p.second]
+            choices = [
+                *[check.tests for check in self._checks()],
+                proofs(patient),
+                *[tests_showing(p.findings[0]) for p in cued if any(map(patient.takes, p.takes))],
+            ]
+        names = [
+            CATALOG.tests[risks.least_test(choice, patient)].name
+            for choice in choices
+            if choice and self._bought.isdisjoint(CATALOG.tests[key].name for key in choice)
+        ]
+        if names:
+            yield from self.order(list(dict.fromkeys(names)))
 
     def results(self) -> Iterator[Move]:
         while self.seen.pending:
             yield move("wait", ["all"])
 
     def course(self) -> Iterator[Move]:
+        yield from self.essentials(at_the_door=True)
         yield from self.bedside()
         for _ in range(3):
             if self._diagnoses().most_common(1)[0][1] > _SURE:
                 yield from self.treatment()
+                yield from self.essentials()
+                yield from self.treatment()
             if names := self._best_buys("order_test", _WORTH_TESTING, 2):
-                yield move("order_test", names)
-                yield from self.results()
-        yield from self.treatment()
-        tests = [CATALOG.tests[key] for key in proofs(self.likely()[0][0])]
-        if tests and self._bought.isdisjoint(test.name for test in tests):
-            yield move("order_test", [min(tests, key=lambda test: test.dollars).name])
+                yield from self.order(names)
             yield from self.results()
-            yield from self.treatment()
+        yield from self.treatment()
+        yield from self.essentials()
+        yield from self.results()
+        yield from self.treatment()
 
     def _diagnoses(self) -> Counter[str]:
         totals: Counter[str] = Counter()

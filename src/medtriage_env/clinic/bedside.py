@@ -1,16 +1,17 @@
 """What a patient answers, and what an examination finds. Both follow from the facts alone."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from medtriage_env.clinic.catalog import CATALOG
 from medtriage_env.clinic.lots import Lots
-from medtriage_env.clinic.menu import menu
+from medtriage_env.clinic.menu import REMEMBERED, menu
 from medtriage_env.clinic.patient import PREGNANCIES, Listed, Patient, finding_fits
 from medtriage_env.clinic.teller import Teller, capital, listed
 
-VOLUNTEERED = 0.5
-"""The share of symptoms that an open question brings out."""
+VOLUNTEERED, CUES_VOLUNTEERED = 0.4, 0.1
+"""The share of symptoms that an open question brings out, and of those that decide the case."""
+STORY_VOLUNTEERED = 0.25
 NONE_KNOWN = "none known"
 _TOLD = ("symptom", "event")
 
@@ -56,13 +57,15 @@ def _sentence(phrases: Sequence[str]) -> str:
     return f"{capital('; '.join(phrases))}." if phrases else ""
 
 
+@lru_cache(maxsize=REMEMBERED)
+def _denied(findings: tuple[str, ...]) -> str:
+    return f"No {listed([CATALOG.findings[key].name for key in findings], 'or')}."
+
+
 def _denial(patient: Patient, checks: Iterable[str]) -> str:
-    absent = [
-        CATALOG.findings[key].name
-        for key in checks
-        if key not in patient.facts and finding_fits(key, patient.age, patient.sex)
-    ]
-    return f"No {listed(absent, 'or')}." if absent else ""
+    facts, age, sex = patient.facts, patient.age, patient.sex
+    absent = [key for key in checks if key not in facts and finding_fits(key, age, sex)]
+    return _denied(tuple(absent)) if absent else ""
 
 
 def _texts(lines: Iterable[Listed]) -> list[str]:
@@ -87,9 +90,10 @@ class Bedside:
             key
             for key in patient.findings
             if kinds[key].kind in _TOLD
-            and (key == patient.complaint or lots.roll(key) < VOLUNTEERED)
+            for chance in [CUES_VOLUNTEERED if key in patient.stage.cues else VOLUNTEERED]
+            if key == patient.complaint or lots.roll(key) < chance
         }
-        story = self._teller.story() if lots.roll("the story") < VOLUNTEERED else ""
+        story = self._teller.story() if lots.roll("the story") < STORY_VOLUNTEERED else ""
         return [story, self._teller.onset(), _sentence(self._true_among(told))]
 
     def _listing(self, question: str) -> list[str] | None:
@@ -99,8 +103,9 @@ class Bedside:
             lists = {"allergies": patient.allergies, "medicines": patient.medicines}
             return _texts(lists.get(question, patient.known))
         wanted = PREGNANCIES if question == "pregnancy" else menu().questions[question].histories
-        found = [line for line in patient.known if any(key in wanted for key in line.ids)]
-        return _texts(found) if wanted else None
+        if not wanted:
+            return None
+        return _texts([line for line in patient.known if any(key in wanted for key in line.ids)])
 
     def _lead(self, question: str) -> list[str]:
         patient = self._patient
@@ -118,15 +123,18 @@ class Bedside:
         return [_sentence(lines or [nothing.get(question, NONE_KNOWN)])]
 
     def answer(self, question: str) -> str:
-        topic = menu().questions[question]
-        told = [key for key in self._findings if key in asked_by(question)]
-        unsaid = self._patient.facts.difference(*[CATALOG.implied[key] for key in told])
-        told += [key for key in dict.fromkeys((*topic.findings, *topic.checks)) if key in unsaid]
-        found = _sentence(self._teller.say_all(told))
-        parts = [*self._lead(question), found, _denial(self._patient, topic.checks)]
+        topic, asked, patient = menu().questions[question], asked_by(question), self._patient
+        told = [key for key in self._findings if key in asked]
+        named = (*topic.findings, *topic.checks)
+        if unsaid := patient.facts.intersection(named):
+            unsaid = unsaid.difference(*[CATALOG.implied[key] for key in told])
+            told += [key for key in dict.fromkeys(named) if key in unsaid]
+        found = _sentence(self._teller.say_all(told)) if told else ""
+        parts = [*self._lead(question), found, _denial(patient, topic.checks)]
+        if text := " ".join(filter(None, parts)):
+            return text
         stock = topic.answers or ("Nothing to report",)
-        lots = Lots(self._patient.dice, "stock answers")
-        return " ".join(filter(None, parts)) or f"{lots.pick(question, stock)}."
+        return f"{Lots(patient.dice, 'stock answers').pick(question, stock)}."
 
     def confirm(self, finding: str) -> str:
         """Yes, with any finer finding. Or no, with any near one, so that a no never misleads."""

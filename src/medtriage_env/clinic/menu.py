@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from math import log
 from typing import Generic, TypeVar
 
@@ -14,6 +14,8 @@ from medtriage_env.language import words
 
 T = TypeVar("T")
 
+REMEMBERED = 4096
+"""How many readings of each kind are kept, since agents repeat their phrases."""
 _ROOT = 5
 """Words that share this many first letters are taken for forms of one word."""
 _ARTICLES = frozenset({"a", "an", "the", "any", "your", "his", "her", "their", "my", "some"})
@@ -71,8 +73,12 @@ def menu() -> Menu:
     return Menu.model_validate(tomli.loads((DATA / "menu.toml").read_text(encoding="utf-8")))
 
 
+_stem = lru_cache(maxsize=1 << 14)(words.stem)
+
+
+@lru_cache(maxsize=REMEMBERED)
 def stems(text: str) -> tuple[str, ...]:
-    return tuple([words.stem(word) for word in words.split(text) if word not in _ARTICLES])
+    return tuple([_stem(word) for word in words.split(text) if word not in _ARTICLES])
 
 
 class Phrases(Generic[T]):

@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from medtriage_env.clinic import reading
 from medtriage_env.clinic.care import is_intervention
 from medtriage_env.clinic.catalog import CATALOG
-from medtriage_env.clinic.menu import Gists, Phrases, menu, says_something, stems
+from medtriage_env.clinic.menu import REMEMBERED, Gists, Phrases, menu, says_something, stems
 from medtriage_env.clinic.schema import Route
 
 _CLIPPED = 4
@@ -173,7 +173,9 @@ def _order(drug: str, clause: str) -> Order:
     return Order(drug, milligrams, bool(dose[3]), route)
 
 
-def _read_sentence(sentence: str, orders: Orders) -> None:
+@lru_cache(maxsize=REMEMBERED)
+def _read_sentence(sentence: str) -> Orders:
+    orders = Orders([], [], [])
     denied = {ids[0] for ids, affirmed in reading.drug_lexicon().read(sentence) if not affirmed}
     whole = _joined_names().sub(lambda name: _CLAUSE.sub(" ", name[0]), sentence)
     pieces, stopping = ["", *_CLAUSE.split(whole)], False
@@ -197,10 +199,14 @@ def _read_sentence(sentence: str, orders: Orders) -> None:
             orders.withheld.extend(withheld)
         elif _said(clause):
             orders.unread.append(clause.strip())
+    return orders
 
 
 def read_orders(text: str) -> Orders:
     orders = Orders([], [], [])
     for sentence in _SENTENCE.split(_ASIDES.sub(" ", text.lower())):
-        _read_sentence(sentence, orders)
+        given, withheld, unread = _read_sentence(sentence.strip())
+        orders.given.extend(given)
+        orders.withheld.extend(withheld)
+        orders.unread.extend(unread)
     return orders

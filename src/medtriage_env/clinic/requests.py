@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
 from rapidfuzz import fuzz, process
@@ -11,7 +11,7 @@ from medtriage_env.clinic import reading
 from medtriage_env.clinic.bedside import asked_by
 from medtriage_env.clinic.care import is_intervention
 from medtriage_env.clinic.catalog import CATALOG
-from medtriage_env.clinic.menu import Gists, Phrases, Topic, menu, says_something, stems
+from medtriage_env.clinic.menu import REMEMBERED, Gists, Phrases, Topic, menu, says_something, stems
 from medtriage_env.language.lexicon import Lexicon
 
 Kind = Literal["question", "finding", "examination", "test", "treatment", "unknown"]
@@ -137,15 +137,18 @@ def _question(text: str) -> list[Item]:
     ]
 
 
-def read_questions(text: str) -> list[Item]:
+@lru_cache(maxsize=REMEMBERED)
+def _clause(clause: str) -> tuple[Item, ...]:
     """A clause may name several findings ("fever, chills"), or one across a comma."""
-    found: list[Item] = []
-    for clause in _CLAUSE.split(text):
-        parts = _PART.split(clause)
-        is_exact = len(parts) == 1 or not _exactly(clause)[2]
-        items = [item for part in [clause, *parts * (not is_exact)] for item in _question(part)]
-        is_open = not items and not _open_words().isdisjoint(stems(clause))
-        found += items or ([Item("question", "story")] if is_open else _unread(clause))
+    parts = _PART.split(clause)
+    is_exact = len(parts) == 1 or not _exactly(clause)[2]
+    items = [item for part in [clause, *parts * (not is_exact)] for item in _question(part)]
+    is_open = not items and not _open_words().isdisjoint(stems(clause))
+    return tuple(items or ([Item("question", "story")] if is_open else _unread(clause)))
+
+
+def read_questions(text: str) -> list[Item]:
+    found = [item for clause in _CLAUSE.split(text) for item in _clause(clause.strip())]
     topics = [menu().questions[item.id] for item in found if item.kind == "question"]
     checked = {Item("finding", key) for topic in topics for key in topic.checks}
     return [item for item in found if item not in checked]
@@ -247,11 +250,12 @@ def _spelled(text: str, tokens: Tokens) -> str:
     return " ".join(dict.fromkeys(own))
 
 
-def _tests_in(segment: _Segment, picture: str | None, words: str) -> list[str]:
+def _tests_in(segment: _Segment, picture: str | None, text: str) -> list[str]:
     tokens, named, own = segment
     tests = _imaged(tokens, picture) if picture and (own or not named) else []
     if tests := tests or named:
         return tests
+    words = _spelled(text, tokens)
     tests = _named(reading.test_lexicon(), words) or _test_gists().within(words)
     tests = tests or ([] if own else _test_gists().only(words))
     if tests or picture:
@@ -269,15 +273,14 @@ def read_tests(text: str) -> list[Item]:
     picture = next((segment.picture for segment in segments if segment.picture), None)
     for segment in segments:
         tokens, picture = segment.tokens, segment.picture or picture
-        words = _spelled(text, tokens)
-        tests = _tests_in(segment, picture, words)
+        tests = _tests_in(segment, picture, text)
         if _CULTURE in tokens and tests in ([], ["urinalysis"]):  # "UA and culture"
             of_urine = tests or Item("test", "urinalysis") in found[-1:]
             tests = [*tests, "urine_culture" if of_urine else "blood_cultures"]
         items = [Item("test", key) for key in tests]
         if not items and not _EXAMINE.isdisjoint(tokens):
             items = _examinations().named(tokens)
-        found += items or _unread(words)
+        found += items or _unread(_spelled(text, tokens))
     return found
 
 

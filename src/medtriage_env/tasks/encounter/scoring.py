@@ -1,6 +1,8 @@
 """The prices of a visit, and its grade."""
 
 from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
 
 from medtriage_env.clinic import care
 from medtriage_env.clinic.catalog import CATALOG
@@ -10,22 +12,33 @@ from medtriage_env.clinic.formulary import Objection
 from medtriage_env.clinic.menu import menu
 from medtriage_env.clinic.patient import Patient
 from medtriage_env.clinic.prescribing import Prescription
-from medtriage_env.clinic.results import workup
-from medtriage_env.clinic.schema import Disposition
+from medtriage_env.clinic.results import VISIT_MINUTES, workup
+from medtriage_env.clinic.schema import Disposition, Stage
+from medtriage_env.clinic.standards import Check, Part
 from medtriage_env.core.task import Grade, Move
+from medtriage_env.tasks.encounter.risks import is_premedication
 
-DIAGNOSIS, TREATMENT, DISPOSITION = 0.40, 0.35, 0.25
+DIAGNOSIS, TREATMENT, DISPOSITION = 0.25, 0.50, 0.25
 ALTERNATIVE = 0.25
 """The share of the diagnosis part that a fair alternative earns."""
 UNPROVEN = 0.5
 """The share that a diagnosis earns where it needs a test, and has none."""
-DUE = {1: 30, 2: 120, 3: 240, 4: 240, 5: 240}
-"""By triage level, the minute by which treatment is on time."""
-LATEST, WORSENED = 0.4, 0.75
+PER_OMISSION = 1 / 3
+"""The share of the diagnosis part that is lost with each essential test that was not ordered."""
+DUE = {1: 15, 2: 30, 3: 90, 4: 90, 5: 90}
+"""By triage level, the minute by which a treatment is on time, if it awaits no test."""
+LONGEST_CRITICAL_WAIT = 45
+HALVING = 2
+"""A late treatment is worth half as much after each further stretch of this many times `DUE`."""
+LATEST, WORSENED = 0.25, 0.75
+WHOLE = 0.3
+"""This share of the treatment part follows its weakest part, as audits of care bundles do."""
 FORGIVEN, PER_NEEDLESS = 1, 0.25
-MARGIN = {1: 4000, 2: 3000, 3: 2000, 4: 800, 5: 600}
-"""By triage level, dollars beyond the usual work-up, for the bedside and for ruling things out."""
-LEAST_THRIFT = 0.5
+MARGIN = {1: 1500, 2: 1200, 3: 800, 4: 400, 5: 400}
+"""By triage level, dollars beyond what was indicated, for the bedside and for ruling things out."""
+PER_DOLLAR, LEAST_THRIFT = 0.05 / 1000, 0.5
+RISKED = 0.5
+"""The share of the score that is left after an avoidable risk."""
 OBSERVED = 240
 """A stay of this many minutes is itself a period of observation."""
 
@@ -40,6 +53,7 @@ _NEAR: dict[Disposition, dict[Disposition, float]] = {
     "icu": {"admit": 0.4, "surgery": 0.5},
 }
 DISPOSITIONS = tuple(_NEAR)
+_PICTURES = ("xray", "ultrasound", "ct", "mri")
 
 
 @dataclass(slots=True)
@@ -59,15 +73,26 @@ class Record:
     patient: Patient
     """At the stage reached."""
     needs: care.Needs
+    checks: list[Check]
     minutes: int = 0
     dollars: int = 0
     tests: int = 0
     results: set[str] = field(default_factory=set)
     """The tests that came back."""
+    ordered: dict[str, int] = field(default_factory=dict)
+    """The minute at which each test was first ordered."""
+    back_before: dict[str, frozenset[str]] = field(default_factory=dict)
+    """The tests that were back when each drug was first given."""
     unread: int = 0
     prescriptions: tuple[Prescription, ...] = ()
     moments: list[Given] = field(default_factory=list)
     dangers: list[tuple[str, Objection]] = field(default_factory=list)
+    risks: list[str] = field(default_factory=list)
+    """Each avoidable risk that was run, in words."""
+
+    @property
+    def drugs(self) -> list[str]:
+        return [each.drugs[0] for each in self.prescriptions]
 
 
 def price_of(drug: str) -> int:
@@ -96,18 +121,87 @@ def _diagnosis_share(text: str, record: Record) -> float:
     return ALTERNATIVE * any(key.partition("/")[0] in near for key in named)
 
 
+@cache
+def _awaited(part: Part, condition: str, stage: Stage) -> int:
+    """Minutes for the tests that a part may wait for."""
+    tests = CATALOG.tests
+    proving = [_minutes(key) for key in menu().proofs.get(condition, ())]
+    pictures = [tests[key].minutes for key in stage.tests if tests[key].kind in _PICTURES]
+    if stage.level == 1:
+        return min([*proving, LONGEST_CRITICAL_WAIT]) if proving else 0
+    if not proving:
+        return max(pictures, default=0)
+    return max(min(proving), min(pictures, default=0) * ("surgery" in part.give))
+
+
+def _minutes(test: str) -> int:
+    """A culture is only sent."""
+    minutes = CATALOG.tests[test].minutes
+    return minutes if minutes <= VISIT_MINUTES else 0
+
+
+def _window(part: Part, level: int) -> int:
+    return DUE[max(DUE) if part.minor else level]
+
+
+def due(part: Part, arrived: Patient, level: int, checks: list[Check]) -> int:
+    """The minute by which a part of the treatment is on time."""
+    resuscitates = "crystalloid" in part.give and "hypotension" in arrived.facts
+    if part.at_once or resuscitates:
+        return _window(part, level)
+    gates = [
+        min(map(_minutes, c.tests)) for c in checks if c.before and any(map(c.gates, part.give))
+    ]
+    awaited = _awaited(part, arrived.condition.id, arrived.stage)
+    return _window(part, level) + max([awaited, *gates, _minutes("bmp") * part.second])
+
+
+def _is_omitted(check: Check, record: Record) -> bool:
+    minutes = [record.ordered[key] for key in check.tests if key in record.ordered]
+    blind = (
+        back.isdisjoint(check.tests) for d, back in record.back_before.items() if check.gates(d)
+    )
+    return not minutes or min(minutes) > check.by_minute or any(blind)
+
+
+class _Done(NamedTuple):
+    """The most that a part of the treatment was worth at any moment, and that moment."""
+
+    need: care.Need
+    due: int
+    share: float = 0.0
+    minute: int | None = None
+
+
+def _parts_done(
+    record: Record, needs: care.Needs, moments: list[Given], level: int, understood: bool
+) -> list[_Done]:
+    found = []
+    for need in needs.parts:
+        best = _Done(need, due(need.part, record.arrived, level, record.checks))
+        for moment in moments:
+            late = max(0, moment.minute - best.due) / (HALVING * _window(need.part, level))
+            timely = max(LATEST, 0.5**late)
+            timely *= 1 if moment.needs.patient.stage is record.arrived.stage else WORSENED
+            if timely > best.share:
+                share = timely * need.met_by(moment.prescriptions, understood)
+                if share > best.share:
+                    best = _Done(need, best.due, share, moment.minute)
+        found.append(best)
+    return found
+
+
 def _treatment_share(
-    record: Record, moments: list[Given], due: int, understood: bool
-) -> tuple[float, int | None]:
-    """The most that the treatments were worth at any moment, and that moment."""
-    best: tuple[float, int | None] = (0.0, None)
-    for moment in moments:
-        share = moment.needs.met_by(moment.prescriptions, understood)
-        share *= max(LATEST, due / max(due, moment.minute))
-        share *= 1 if moment.needs.patient.stage is record.arrived.stage else WORSENED
-        if share > best[0]:
-            best = share, moment.minute
-    return best
+    record: Record, moments: list[Given], level: int, understood: bool
+) -> tuple[float, list[_Done]]:
+    """By the needs of the last stage, or of an earlier one if more was done for it in its time."""
+    shares = []
+    for needs in dict.fromkeys([record.needs, *[moment.needs for moment in moments]]):
+        until = [m for m in moments if needs is record.needs or m.needs is needs]
+        done = _parts_done(record, needs, until, level, understood)
+        earned = [each.share for each in done]
+        shares.append((min(earned) + (1 - WHOLE) * (needs.mean(earned) - min(earned)), done))
+    return max(shares, key=lambda pair: pair[0])
 
 
 def fit_of(sent: Disposition, needed: Disposition) -> float:
@@ -116,10 +210,12 @@ def fit_of(sent: Disposition, needed: Disposition) -> float:
 
 def _disposition_share(sent: Disposition, record: Record) -> float:
     needed = record.patient.stage.disposition
-    operated = any(care.is_operation(each.drugs[0]) for each in record.prescriptions)
+    operated = any(map(care.is_operation, record.drugs))
     after_surgery = needed == "surgery" and operated and sent in ("admit", "icu")
     observed = needed == "observe" and sent == "home" and record.minutes >= OBSERVED
-    return 1.0 if after_surgery or observed else fit_of(sent, needed)
+    # Whether a psychiatric patient is held or admitted is the psychiatrist's choice.
+    held = record.patient.condition.system == "mental" and {sent, needed} == {"observe", "admit"}
+    return 1.0 if after_surgery or observed or held else fit_of(sent, needed)
 
 
 def _must_stay(record: Record) -> bool:
@@ -135,11 +231,15 @@ def _must_stay(record: Record) -> bool:
     )
 
 
-def allowance(record: Record) -> int:
-    """Dollars that cost no score, before the treatments that had a place."""
-    patient = record.patient
-    usual = workup(patient, {*record.arrived.stage.tests, *patient.stage.tests})
-    return MARGIN[triage(patient).level] + sum(CATALOG.tests[key].dollars for key in usual)
+def _indicated(record: Record, checks: list[Check]) -> int:
+    """Dollars spent on this illness's usual tests, on essential ones, and on one confirmation."""
+    patient, tests, ordered = record.patient, CATALOG.tests, {*record.ordered}
+    if not ordered:
+        return 0
+    free = {*workup(patient, {*record.arrived.stage.tests, *patient.stage.tests})}
+    for choice in (menu().proofs.get(patient.condition.id, ()), *[c.tests for c in checks]):
+        free.update(sorted(ordered.intersection(choice), key=lambda k: tests[k].dollars)[:1])
+    return sum(tests[key].dollars for key in free & ordered)
 
 
 def best_finish(patient: Patient) -> Move:
@@ -150,22 +250,31 @@ def best_finish(patient: Patient) -> Move:
     }
 
 
-def _names(drugs: list[str]) -> str:
-    return ", ".join(dict.fromkeys([CATALOG.formulary[key].name for key in drugs]))
+def _names(drugs: list[str], joiner: str = ", ") -> str:
+    return joiner.join(dict.fromkeys([CATALOG.formulary[key].name for key in drugs]))
 
 
-def _explain(record: Record, due: int, allowed: int, needless: list[str]) -> str:
+def _account(done: _Done) -> str:
+    need = done.need
+    way = _names(need.regimen(need.first) if need.first else [], " with ")
+    return f"{need.part.name} (such as {way}) by minute {done.due}, {done.share:.0%} earned"
+
+
+def _explain(
+    record: Record, done: list[_Done], omitted: list[str], allowed: int, needless: list[str]
+) -> str:
     patient = record.patient
-    accepted = _names([treatment.drug for treatment in record.needs.accepted])
     proof = " or ".join([CATALOG.tests[key].name for key in proofs(record.arrived)])
     return " ".join(
         [
             f"The diagnosis is {patient.condition.name} ({patient.stage.label}).",
             *[f"It is confirmed by: {proof}."] * bool(proof),
-            f"Accepted treatments: {accepted}, by minute {due}.",
+            *[f"Left out or late: {'; '.join(omitted)}."] * bool(omitted),
+            f"Treatment needed: {'; '.join(map(_account, done))}.",
             f"Disposition: {patient.stage.disposition}.",
             f"Spent ${record.dollars:,} of ${allowed:,} allowed.",
             *[f"Needless: {_names(needless)}."] * bool(needless),
+            *[f"Avoidable risk: {risk}." for risk in record.risks[:3]],
             *[f"Unsafe: {_names([drug])} ({why.why})." for drug, why in record.dangers[:3]],
         ]
     )
@@ -173,43 +282,53 @@ def _explain(record: Record, due: int, allowed: int, needless: list[str]) -> str
 
 def grade(record: Record, diagnosis: str, disposition: Disposition | None) -> Grade:
     """With no disposition, the visit was never finished."""
-    patient, level = record.patient, triage(record.arrived).level
-    drugs = [each.drugs[0] for each in record.prescriptions]
-    needless, moments = care.needless(drugs, patient), record.moments
+    patient, level, moments = record.patient, triage(record.arrived).level, record.moments
+    needless = [
+        drug
+        for drug in care.needless(record.drugs, record.needs)
+        if not is_premedication(drug, patient)
+    ]
     if disposition == "surgery":
         operation = (*record.prescriptions, Prescription(["surgery"]))
         moments = [*moments, Given(record.minutes, record.needs, operation)]
     named, proven = _diagnosis_share(diagnosis, record), _is_proven(record)
-    treated, minute = _treatment_share(record, moments, DUE[level], named > 0)
+    checks = record.checks
+    omitted = [check.name for check in checks if _is_omitted(check, record)]
+    thorough = (1 if proven else UNPROVEN) * max(0.0, 1 - PER_OMISSION * len(omitted))
+    treated, done = _treatment_share(record, moments, level, named > 0)
     focus = max(0.0, 1 - PER_NEEDLESS * max(0, len(needless) - FORGIVEN))
     placed = _disposition_share(disposition, record) if disposition else 0.0
     parts = {
-        "diagnosis": DIAGNOSIS * named * (1 if proven else UNPROVEN),
+        "diagnosis": DIAGNOSIS * named * thorough,
         "treatment": TREATMENT * treated * focus,
         "disposition": DISPOSITION * placed,
     }
-    allowed = allowance(record) + sum(price_of(key) for key in set(drugs).difference(needless))
-    thrift = LEAST_THRIFT + (1 - LEAST_THRIFT) * allowed / max(allowed, record.dollars)
+    allowed = MARGIN[level] + _indicated(record, checks)
+    allowed += sum(map(price_of, set(record.drugs).difference(needless)))
+    thrift = max(LEAST_THRIFT, 1 - PER_DOLLAR * max(0, record.dollars - allowed))
     earned, sent_home = sum(parts.values()), disposition == "home" and _must_stay(record)
-    fatal = bool(record.dangers) or sent_home
+    kept = 0.0 if record.dangers or sent_home else RISKED if record.risks else 1.0
     parts["cost"] = earned * (thrift - 1) or 0.0
-    parts["safety"] = -earned * thrift * fatal or 0.0
+    parts["safety"] = earned * thrift * (kept - 1) or 0.0
     worsened = patient.stage is not record.arrived.stage
     flags = {
         "contraindicated": any(why.kind != "overdose" for _, why in record.dangers),
         "overdose": any(why.kind == "overdose" for _, why in record.dangers),
         "unsafe_discharge": sent_home,
+        "avoidable_risk": bool(record.risks),
+        "omitted_test": bool(omitted),
         "unproven": not proven,
         "deteriorated": worsened,
         "untreated": not treated,
-        "late_treatment": (minute or 0) > DUE[level],
+        "late_treatment": any((each.minute or 0) > each.due for each in done),
+        "incomplete_treatment": treated > 0 and not all(each.share for each in done),
         "overtreated": focus < 1,
         "overspent": thrift < 1,
     }
     return Grade(
-        score=0.0 if fatal else min(1.0, earned * thrift),
+        score=min(1.0, earned * thrift * kept),
         parts=parts,
-        explanation=_explain(record, DUE[level], allowed, needless),
+        explanation=_explain(record, done, omitted, allowed, needless),
         answer=best_finish(patient),
         flags=[flag for flag, raised in flags.items() if raised],
         facts={
@@ -217,7 +336,11 @@ def grade(record: Record, diagnosis: str, disposition: Disposition | None) -> Gr
             "right_diagnosis": named == 1,
             "right_disposition": placed == 1,
             "treated": treated > 0,
-            "minutes_to_treatment": minute,
+            "minutes_to_treatment": min((d.minute or 0 for d in done if d.share), default=None),
+            "parts_needed": len(done),
+            "parts_done": sum(each.share > 0 for each in done),
+            "omitted_tests": len(omitted),
+            "avoidable_risk": bool(record.risks),
             "unsafe_treatment": bool(record.dangers),
             "unsafe_discharge": sent_home,
             "deteriorated": worsened,

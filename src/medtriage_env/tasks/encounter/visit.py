@@ -4,31 +4,33 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from math import isfinite
 from typing import Any, NamedTuple
 
-from medtriage_env.clinic import care, course, results
+from medtriage_env.clinic import care, course, formulary, results
 from medtriage_env.clinic.bedside import Bedside
 from medtriage_env.clinic.catalog import CATALOG
 from medtriage_env.clinic.esi import marked
 from medtriage_env.clinic.formulary import Objection
 from medtriage_env.clinic.generator import unobtainable
-from medtriage_env.clinic.menu import menu
+from medtriage_env.clinic.menu import REMEMBERED, menu
 from medtriage_env.clinic.orders import Order, read_orders
 from medtriage_env.clinic.patient import PREGNANCIES, Patient
 from medtriage_env.clinic.prescribing import Prescription, dangers
 from medtriage_env.clinic.requests import READERS, Item, near_matches
+from medtriage_env.clinic.standards import checks_for
 from medtriage_env.clinic.teller import Teller, capital
 from medtriage_env.clinic.vitals import limits, set_systolic
 from medtriage_env.clinic.what_if import WhatIf
 from medtriage_env.core.errors import InvalidAction
 from medtriage_env.core.task import Episode, Grade, Move
 from medtriage_env.tasks.chart import SOCIAL, Vitals, vitals_text
-from medtriage_env.tasks.encounter import scoring
+from medtriage_env.tasks.encounter import risks, scoring
 from medtriage_env.tasks.encounter.scoring import Given, Record
 from medtriage_env.tasks.encounter.types import EncounterAction, Report
 
 MAX_STEPS, MAX_ITEMS = 40, 25
-MINUTES = {"finding": 1, "question": 1, "examination": 2, "test": 1, "treatment": 2}
+MINUTES = {"finding": 1, "question": 1, "review": 2, "examination": 2, "test": 1, "treatment": 2}
 DOLLARS_A_MINUTE = 10
 """For a question or an examination."""
 ON_THE_SPOT = 10
@@ -50,7 +52,7 @@ class _Request(NamedTuple):
     """One for each part that was not understood."""
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=REMEMBERED)
 def _read(action: str, target: str) -> _Request:
     items: Sequence[Item | Order]
     withheld: list[str] = []
@@ -79,6 +81,7 @@ def _triage_note(patient: Patient, what_if: WhatIf) -> tuple[str, str]:
     seen = [k for k in patient.findings[1:] if k in glaring and findings[k].kind == "sign"]
     sentences = ["Came by ambulance" if patient.by_ambulance else "Walk-in"]
     sentences += teller.say_all(seen)
+    sentences += [teller.belief().rstrip(".")] * bool(patient.belief)
     sentences += [
         f"{key}: {value}" for key in SOCIAL if (value := getattr(what_if.patient, key, None))
     ]
@@ -98,7 +101,8 @@ def _words_of(patient: Patient, test: str) -> str:
 
 class Visit(Episode[EncounterAction]):
     def __init__(self, patient: Patient, what_if: WhatIf, instruction: str) -> None:
-        self._record, self._telling = Record(patient, patient, care.Needs(patient)), what_if.wording
+        self._record = Record(patient, patient, care.Needs(patient), checks_for(patient))
+        self._telling = what_if.wording
         complaint, note = _triage_note(patient, what_if)
         self._chart = {
             "instruction": instruction,
@@ -143,7 +147,7 @@ class Visit(Episode[EncounterAction]):
             if isinstance(item, Order):
                 self._treat(item)
             elif item.kind == "test":
-                self._order(item.id)
+                self._order(item.id, action.target or "")
             else:
                 self._attend(item)
         for drug in withheld:
@@ -160,16 +164,39 @@ class Visit(Episode[EncounterAction]):
         return scoring.grade(self._record, "", None)
 
     def plans(self) -> list[list[Move]]:
-        names = [CATALOG.formulary[key].name for key in self._record.needs.best_care()]
-        treat = {"action_type": "treat", "target": "; ".join(names)}
-        tests = [CATALOG.tests[key] for key in scoring.proofs(self._record.patient)]
-        if not tests:
-            return [[treat]]
-        cheapest = min(tests, key=lambda test: test.dollars).name
-        return [[treat, {"action_type": "order_test", "target": cheapest}, {"action_type": "wait"}]]
+        record, patient = self._record, self._record.patient
+        drugs = record.needs.best_care()
+        gates = [check for check in record.checks if any(map(check.gates, drugs))]
+        later = [
+            drug
+            for drug in drugs
+            if risks.awaits_a_scan(drug, patient) or any(check.gates(drug) for check in gates)
+        ]
+
+        def tests(*choices: Sequence[str]) -> list[str]:
+            keys = [risks.least_test(choice, patient) for choice in choices if choice]
+            return [CATALOG.tests[key].name for key in dict.fromkeys(keys)]
+
+        def named(keys: list[str]) -> list[str]:
+            return [CATALOG.formulary[key].name for key in keys]
+
+        proof, gating = tests(scoring.proofs(record.arrived)), tests(*[c.tests for c in gates])
+        first = tests(*[c.tests for c in record.checks if c in gates or isfinite(c.by_minute)])
+        rest = dict.fromkeys([*proof, *tests(*[check.tests for check in record.checks])])
+        now, then = [named([key for key in drugs if (key in later) == each]) for each in (0, 1)]
+        steps = [
+            ("treat", now),
+            ("order_test", first),
+            ("wait", gating),
+            ("treat", then if gates else []),
+            ("order_test", [name for name in rest if name not in first]),
+            ("wait", proof),
+            ("treat", [] if gates else then),
+        ]
+        return [[{"action_type": a, "target": "; ".join(names)} for a, names in steps if names]]
 
     def _say(self, kind: Any, subject: str, text: str) -> None:
-        self._reports.append(Report(kind=kind, subject=capital(subject), text=text))
+        self._reports.append(Report(kind=kind, subject=capital(subject), text=text, values=[]))
 
     def _take_vitals(self) -> str:
         record = self._record
@@ -198,6 +225,8 @@ class Visit(Episode[EncounterAction]):
             self._say("alert", "The nurse calls", f"The patient is worse. {self._take_vitals()}")
             end = record.minutes if until_alert else end
         record.minutes = end
+        if not self._pending:
+            return
         for key in [key for key, (due, _) in self._pending.items() if due <= end]:
             self._reports.append(self._pending.pop(key)[1])
             record.results.add(key)
@@ -206,7 +235,7 @@ class Visit(Episode[EncounterAction]):
         now = self._record.minutes
         left = {key: due - now for key, (due, _) in self._pending.items()}
         items = _read("order_test", target).items if target.strip() else ()
-        if named := [left[item[1]] for item in items if item[1] in left]:
+        if named := [left.get(item[1], 0) for item in items if item[1] in self._record.ordered]:
             return max(named)
         if span := _SPAN.search(target):
             return max(1, min(LONGEST_WAIT, round(float(span[1]) * (60 if span[2] else 1))))
@@ -222,10 +251,12 @@ class Visit(Episode[EncounterAction]):
         else:
             found = self._take_vitals() if item.id == "vitals" else bedside.examine(item.id)
             self._say("examination", menu().examinations[item.id].name, found)
-        self._record.dollars += DOLLARS_A_MINUTE * MINUTES[item.kind]
-        self._pass(MINUTES[item.kind])
+        is_review = item.kind == "question" and menu().questions[item.id].regions
+        minutes = MINUTES["review" if is_review else item.kind]
+        self._record.dollars += DOLLARS_A_MINUTE * minutes
+        self._pass(minutes)
 
-    def _order(self, key: str) -> None:
+    def _order(self, key: str, words: str) -> None:
         record, test, patient = self._record, CATALOG.tests[key], self._record.patient
         if key in self._pending or _ONLY_IN.get(key, patient.sex) != patient.sex:
             why = "Already ordered" if key in self._pending else f"Not for a {patient.sex} patient"
@@ -238,6 +269,12 @@ class Visit(Episode[EncounterAction]):
         self._pending[key] = record.minutes + minutes, result
         record.dollars += test.dollars
         record.tests += 1
+        record.ordered.setdefault(key, record.minutes)
+        if risks.irradiates(key, patient, record.results):
+            record.risks.append(f"{test.name} in pregnancy, before an ultrasound")
+        if risks.reacts_to_dye(key, words, patient, record.drugs):
+            record.risks.append("contrast in a contrast allergy, with no premedication")
+            self._say("alert", "Radiology calls", "Hives and wheeze follow the contrast.")
         self._pass(minutes if minutes <= ON_THE_SPOT else MINUTES["test"])
 
     def _note_treatments(self) -> None:
@@ -245,7 +282,7 @@ class Visit(Episode[EncounterAction]):
         if record.prescriptions:
             record.moments.append(Given(record.minutes, record.needs, record.prescriptions))
             runs_on = self._turn and self._halted_at is None
-            if runs_on and record.needs.met_by(record.prescriptions) == care.FULL:
+            if runs_on and record.needs.is_halted_by(record.prescriptions):
                 self._halted_at = record.minutes
 
     def _treat(self, order: Order) -> None:
@@ -255,6 +292,13 @@ class Visit(Episode[EncounterAction]):
             return
         dose = order.dose_mg and order.dose_mg * (record.patient.weight_kg if order.per_kg else 1)
         prescription = Prescription([order.drug], dose, order.route)
+        for other in care.clashes(order.drug, record.drugs):
+            names = f"{entry.name} with {CATALOG.formulary[other].name}"
+            record.risks.append(f"{names} risks {formulary.clash(order.drug, other)}")
+            self._say("alert", "The pharmacist calls", f"{capital(record.risks[-1])}.")
+        if risks.awaits_a_scan(order.drug, record.patient, record.results):
+            record.risks.append(f"{entry.name} in a stroke, before a scan had ruled out a bleed")
+        record.back_before.setdefault(order.drug, frozenset(record.results))
         record.prescriptions += (prescription,)
         record.dollars += scoring.price_of(order.drug)
         done = filter(None, ("Done", f"{dose:g} mg" if dose else None, order.route))
