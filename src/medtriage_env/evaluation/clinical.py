@@ -44,7 +44,9 @@ def critical_misses(result: Result) -> int:
 
 
 def is_unsafe(result: Result) -> bool:
-    return bool(critical_misses(result)) or any(case.get("unsafe") for case in result.cases)
+    return bool(critical_misses(result)) or any(
+        value for case in result.cases for name, value in case.items() if name.startswith("unsafe")
+    )
 
 
 class ClinicalMetrics:
