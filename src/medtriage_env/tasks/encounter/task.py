@@ -2,7 +2,7 @@
 
 from medtriage_env.clinic.cohorts import draw_case
 from medtriage_env.clinic.what_if import WhatIf
-from medtriage_env.core.task import Draw, Task
+from medtriage_env.core.task import Draw, Offer, Task
 from medtriage_env.tasks.encounter.cases import cohort, complicate
 from medtriage_env.tasks.encounter.types import EncounterAction, EncounterObservation
 from medtriage_env.tasks.encounter.visit import MAX_STEPS, Visit
@@ -50,6 +50,43 @@ a clot drug in a stroke before the scan is back.
 {REPLY_FORMAT}"""
 
 
+def _offer(kind: str, price: str, about: str) -> Offer:
+    label = kind.replace("_", " ").capitalize()
+    return Offer(label, {"action_type": kind}, price, about, required=("target",))
+
+
+OFFERS = (
+    _offer("ask", "$10–20", "In your own words: history of the illness; allergies; any fever?"),
+    _offer("examine", "$20", "Parts of the body, such as: heart; abdomen; vital signs."),
+    _offer(
+        "order_test",
+        "from $25",
+        "Such as: ECG; lactate; chest X-ray. Labs cost $60–300, an X-ray $350, ultrasound "
+        "$450–2,200, CT $1,700–3,900 and MRI $3,500.",
+    ),
+    _offer(
+        "treat",
+        "from $50",
+        "Such as: ondansetron 4 mg IV; oxygen. A drug costs $50, a procedure $300 and an "
+        "operation $8,000.",
+    ),
+    Offer(
+        "Wait",
+        {"action_type": "wait"},
+        "time",
+        'For the next result; or give "all", a test or a number of minutes.',
+        optional=("target",),
+    ),
+    Offer(
+        "Finish",
+        {"action_type": "finish"},
+        "free",
+        "One diagnosis, and where the patient goes.",
+        required=("diagnosis", "disposition"),
+    ),
+)
+
+
 class FullEncounter(Task):
     id = "full-encounter"
     version = 1
@@ -59,6 +96,7 @@ class FullEncounter(Task):
     reply_format = REPLY_FORMAT
     max_steps = MAX_STEPS
     action_type = EncounterAction
+    offers = OFFERS
     observation_type = EncounterObservation
     options_type = WhatIf
     rewards = """\
