@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 from medtriage_env.clinic.catalog import CATALOG
 from medtriage_env.clinic.generator import draw_untaken, finding_fits
@@ -9,6 +10,7 @@ from medtriage_env.clinic.notes import must_be_noted
 from medtriage_env.clinic.obstacles import add_history, add_medicine
 from medtriage_env.clinic.patient import Patient
 from medtriage_env.clinic.schema import Condition, Stage
+from medtriage_env.clinic.teller import of_kind
 from medtriage_env.clinic.vitals import FEVER
 from medtriage_env.core.dice import Dice
 
@@ -30,10 +32,12 @@ def _with(patient: Patient, findings: list[str], **vitals: float) -> Patient:
 def silence_pain(patient: Patient, dice: Dice) -> Patient | None:
     """Old age or diabetes hides pain in the chest or belly, if a cue and more remain."""
     findings = CATALOG.findings
-    hidden = [k for k in patient.findings if findings[k].painful and findings[k].region in _INWARD]
+    hidden = [key for key in patient.findings if findings[key].painful]
+    if _INWARD.isdisjoint(findings[key].region for key in hidden):
+        return None
     kept = [key for key in patient.findings if key not in hidden]
     signs = [key for key in kept if findings[key].kind != "result"]
-    if not hidden or patient.age < BLUNTED_FROM_AGE or len(signs) < 3 or "severe_distress" in kept:
+    if patient.age < BLUNTED_FROM_AGE or len(signs) < 3 or "severe_distress" in kept:
         return None
     if set(patient.stage.cues).isdisjoint(kept) or any(findings[k].kind == "event" for k in kept):
         return None
@@ -100,13 +104,20 @@ def misjudge(patient: Patient, dice: Dice) -> Patient | None:
     return replace(patient, belief=dice.pick(others).lay) if others and able else None
 
 
+@cache
+def _complaints() -> frozenset[str]:
+    """The symptoms that people lead with, in any illness."""
+    stages = [stage for condition in CATALOG.conditions.values() for stage in condition.stages]
+    return of_kind("symptom").intersection(key for stage in stages for key in stage.complaints)
+
+
 def broaden_complaint(patient: Patient, dice: Dice) -> Patient | None:
     """The patient leads with one of their lesser symptoms."""
     findings, stage = CATALOG.findings, patient.stage
     lesser = [
         key
         for key in patient.findings[1:]
-        if findings[key].kind == "symptom"
+        if key in _complaints()
         and key not in stage.cues
         and key not in must_be_noted()
         and (patient.vitals["pain_score"] or not findings[key].painful)

@@ -125,6 +125,8 @@ class Teller:
 
     def fitting_story(self) -> stories.Story | None:
         patient = self.patient
+        if not patient.facts.issuperset(patient.stage.cues):  # A story may tell of a masked cue.
+            return None
         return stories.choose(
             patient.stage,
             patient.as_drawn[0] if patient.as_drawn else patient.age,
