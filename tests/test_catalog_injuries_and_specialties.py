@@ -17,7 +17,7 @@ from medtriage_env.clinic.results import is_found_today
 
 STEMS = {
     "trauma", "wounds", "fractures", "joints", "spine", "environment", "children", "eyes", "ent",
-    "skin", "poisoning", "mind", "errands",
+    "skin", "poisoning", "mind", "errands", "ailments", "aftercare",
 }  # fmt: skip
 STAGES = {
     f"{key}/{stage.id}": stage
