@@ -39,6 +39,9 @@ def _form(task: Task, offer: Offer) -> Form:
     fields = model.model_json_schema()
     if not under:
         named = {name: fields["properties"][name] for name in (*offer.required, *offer.optional)}
+        if offer.about:  # A field's own description covers every kind of action.
+            for field in named.values():
+                field.pop("description", None)
         fields |= {"properties": named, "required": list(offer.required)}
     return Form(**offer._asdict(), under=under, fields=fields)
 

@@ -34,7 +34,7 @@ export function actionPanel({ forms, observation, drawn, send, giveUp }) {
   const onRows = rowForms(forms, observation);
   const quick = [], typed = [];
   for (const form of forms.filter((each) => !onRows.includes(each))) {
-    const fields = fieldsOf(form.fields, { drawn, marksOptional: true });
+    const fields = fieldsOf(form.fields, { drawn });
     const read = () => actionOf(form, fields.read());
     if (Object.values(form.fields.properties).every(({ format }) => format === "box")) {
       quick.push(button("offer", () => send(read),

@@ -101,8 +101,10 @@ picker.task.onchange = picker.split.onchange = () => choose({});
 byId("next").onclick = () => choose({ seed: drawSeed() });
 byId("open-options").onclick = openOptions;
 byId("open-rules").onclick = () => openSheet(`How ${desk.task.id} is scored`, markdown(desk.guide.rewards));
-byId("open-model").onclick = () => reporting(() =>
-  openSheet("Prompt and code", modelView(desk.episode.chosen, desk.shown, desk.draft)));
+byId("open-model").onclick = () => reporting(() => {
+  openSheet("Prompt and code", modelView(desk.episode.chosen, desk.shown, desk.draft));
+  if (desk.shown.length > 1) byId("sheet").querySelector(".turn:last-child").scrollIntoView({ block: "nearest" });
+});
 byId("copy-link").onclick = (event) => copy(new URL(linkTo(desk.episode.chosen), location).href, event.currentTarget);
 byId("sheet").onmousedown = (event) => { if (event.target === byId("sheet")) byId("sheet").close(); };
 addEventListener("popstate", followLink);

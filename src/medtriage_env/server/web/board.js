@@ -7,7 +7,7 @@ import { ageInWords, capital } from "./words.js";
 
 function row(waiting, observation, guide, send) {
   const { patient, alarm, last_look_at: looked } = waiting, { minute, free_beds: free } = observation;
-  const seen = looked != null;
+  const seen = looked != null, newest = Math.max(...observation.board.map((each) => each.last_look_at));
   const buttons = send && rowForms(guide.forms, observation).map((form) => {
     const kind = form.fixed.action_type;
     if (kind === (seen ? "assess" : "reassess")) return null;
@@ -30,8 +30,9 @@ function row(waiting, observation, guide, send) {
     buttons && h("div.row-actions", buttons),
     seen && h("div.found",
       vitalLine(waiting.vitals, limitsAt(guide.vitals, waiting.age)),
-      h("p", waiting.note, h("span.muted", ` History: ${waiting.history}.`)),
-      waiting.reassessment && h("p", h("b", "At the last look: "), waiting.reassessment)));
+      h("p", waiting.note),
+      waiting.reassessment && h("p", h("b", "At the last look: "), waiting.reassessment),
+      h("details", { open: looked === newest }, h("summary", "History"), h("p", capital(waiting.history)))));
 }
 
 export function board(observation, guide, send) {

@@ -75,12 +75,14 @@ export function report({ subject, text, values }, limits) {
 
 /** Everything that has been reported so far, by kind. */
 function record(steps, limits) {
-  const reports = steps.flatMap(({ observation }, index) =>
-    (observation.reports ?? []).map((each) => ({ ...each, fresh: index === steps.length - 1 })));
+  const reports = steps.flatMap(({ observation: { reports = [], minutes, done } }, index) =>
+    (done ? [] : reports).map((each) => ({ ...each, minutes, fresh: index === steps.length - 1 })));
   return Object.entries(REPORTS).map(([kind, name]) => {
     const own = reports.filter((each) => each.kind === kind);
     return own.length > 0 && h("section.full", h("h3", name),
-      own.map((each) => h(`div.report.${kind}.${each.fresh ? "fresh" : ""}`, report(each, limits))));
+      own.map((each, index) => h(`div.report.${kind}.${each.fresh ? "fresh" : ""}`,
+        each.minutes !== own[index - 1]?.minutes && h("small", `by minute ${each.minutes}`),
+        report(each, limits))));
   });
 }
 

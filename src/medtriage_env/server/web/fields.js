@@ -21,10 +21,7 @@ function choicesOf({ enum: listed, type, minimum, maximum }) {
   return Array.from({ length: count }, (_, index) => minimum + index);
 }
 
-function heading(tag, name, schema, { required, marksOptional }, attributes = {}) {
-  const hint = [marksOptional && !required && "Optional.", schema.description].filter(Boolean).join(" ");
-  return h(tag, attributes, title(name), hint && h("span.hint", ` ${hint}`));
-}
+const heading = (name, hint) => [title(name), hint && h("span.hint", ` ${hint}`)];
 
 function choice(name, schema, choices, how) {
   const group = newId();
@@ -37,7 +34,7 @@ function choice(name, schema, choices, how) {
       h("span", value === undefined ? "Not set" : title(value), small && h("small", ` ${small}`)));
   });
   return {
-    element: h("fieldset.field", heading("legend", name, schema, { required: true }), h("div.choices", labels)),
+    element: h("fieldset.field", h("legend", heading(name, schema.description)), h("div.choices", labels)),
     read: () => values[inputs.findIndex((input) => input.checked)],
   };
 }
@@ -56,7 +53,7 @@ function typed(name, schema, how) {
   let hint = schema.description;
   if (number) {
     parse = Number;
-    if (minimum != null && maximum != null && how.marksOptional) hint ??= `From ${minimum} to ${maximum}.`;
+    if (minimum != null && maximum != null && how.required) hint ??= `From ${minimum} to ${maximum}.`;
   } else if (list && (schema.items?.type ?? "string") === "string") {
     parse = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
     hint = `${hint ?? ""} One to a line.`.trim();
@@ -70,21 +67,21 @@ function typed(name, schema, how) {
   const suggested = how.suggested && h("datalist", { id: newId() }, how.suggested.map((text) => h("option", text)));
   if (suggested) input.setAttribute("list", suggested.id);
   return {
-    element: h("div.field", heading("label", name, { description: hint }, how, { for: input.id }), input, suggested),
+    element: h("div.field", h("label", { for: input.id }, heading(name, hint)), input, suggested),
     read: () => (input.value.trim() ? parse(input.value) : undefined),
   };
 }
 
 /** The inputs of an object. `drawn` is the box on the scan, for a field whose format is "box". */
-export function fieldsOf(schema, { root = schema, values, suggestions, drawn, marksOptional }) {
+export function fieldsOf(schema, { root = schema, values, suggestions, drawn }) {
   const fields = Object.entries(schema.properties ?? {}).map(([name, given]) => {
     const own = plain(given, root), choices = choicesOf(own), value = values?.[name] ?? undefined;
     const required = Boolean(schema.required?.includes(name));
-    const how = { required, value, marksOptional, suggested: suggestions?.[name] };
+    const how = { required, value, suggested: suggestions?.[name] };
     if (own.format === "box") return [name, drawn.field(title(name))];
     if (choices) return [name, choice(name, own, choices, how)];
     if (!own.properties) return [name, typed(name, own, how)];
-    const inner = fieldsOf(own, { root, values: value, drawn, marksOptional });
+    const inner = fieldsOf(own, { root, values: value, drawn });
     return [name, { ...inner, element: h("fieldset.group", h("legend", title(name)), inner.element) }];
   });
   return {

@@ -28,7 +28,7 @@ function answerTable(last, forms, who) {
     return h("tr", compared && cell("sent", sent.filled[name]), cell("right", value));
   });
   const heads = [compared && who, "Right answer"].map((head) => head && h("th", { scope: "col" }, head));
-  return rows.length > 0 && h("table.answer", h("thead", h("tr", heads)), h("tbody", rows));
+  return rows.length > 0 && h("table.verdict", h("thead", h("tr", heads)), h("tbody", rows));
 }
 
 export function result(steps, forms, byExpert) {

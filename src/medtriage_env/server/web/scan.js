@@ -92,11 +92,8 @@ function editor(stage, drawn, size) {
   stage.classList.add("drawable");
   stage.append(outline);
   draw(drawn.box);
-  return [
-    h("p.muted", "Drag one box around all the lesions. Or use the arrow keys on the scan, with Shift to resize."),
-    h("div.edges", { oninput }, EDGES.map((edge, index) => h("label", edge, inputs[index])),
-      button("", () => draw(null), "No lesion")),
-  ];
+  return h("div.edges", { oninput }, EDGES.map((edge, index) => h("label", edge, inputs[index])),
+    button("", () => draw(null), "No lesion"));
 }
 
 function comparison(stage, steps, size) {
@@ -115,7 +112,9 @@ export function scan(steps, drawn) {
   const stage = h("div.stage", { style: { aspectRatio: size?.join(" / ") } }, image);
   const names = images.map((_, index) => `Image ${index + 1}`);
   return h("div.scan",
-    h("div.viewer", stage),
+    h("div.viewer",
+      size && drawn && h("p", h("b", "Drag one box around all the lesions."), " Arrow keys move it; with Shift, they resize it."),
+      stage),
     h("div.under",
       images.length > 1 && switcher("Image", names, images.length - 1, (index) => { image.src = images[index]; }),
       size && (result ? comparison(stage, steps, size) : drawn && editor(stage, drawn, size))));
