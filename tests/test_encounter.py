@@ -7,11 +7,14 @@ from medtriage_env.clinic import care
 from medtriage_env.clinic.bedside import asked_by, shown_by
 from medtriage_env.clinic.catalog import CATALOG
 from medtriage_env.clinic.esi import triage
+from medtriage_env.clinic.generator import draw_patient
 from medtriage_env.clinic.menu import menu
 from medtriage_env.clinic.orders import Order, read_orders
 from medtriage_env.clinic.requests import READERS, Item
 from medtriage_env.clinic.standards import members, parts_of, standards
+from medtriage_env.core.dice import Dice
 from medtriage_env.models import EncounterObservation
+from medtriage_env.tasks.encounter.cases import _subtle
 
 TASK = "full-encounter"
 CLEAN = {"age": 45, "allergies": [], "current_medications": [], "known_conditions": []}
@@ -400,6 +403,23 @@ def test_an_avoidable_risk_halves_the_score(picture, patient, steps, risky):
     result = case.finish()
     assert result.score > 0 and ("avoidable_risk" in result.flags) == risky
     assert result.parts["safety"] == pytest.approx(-result.score * risky, abs=1e-5)
+
+
+def test_a_ward_for_a_patient_in_shock_is_an_avoidable_risk():
+    assert "avoidable_risk" in Case("sepsis", "shock").finish(disposition="admit").flags
+    assert "avoidable_risk" not in Case("sepsis", "shock").finish(disposition="icu").flags
+
+
+def test_a_sparse_picture_keeps_a_cue_and_every_result():
+    sparse = 0
+    for seed in range(60):
+        condition = CATALOG.conditions["cholecystitis"]
+        drawn = draw_patient(condition, condition.stages[0], Dice(f"sparse {seed}"), None, False)
+        if drawn:
+            lost = {*drawn.findings} - {*(kept := _subtle(drawn, drawn.dice.fork("x"))).findings}
+            assert kept.cues and all(CATALOG.findings[key].kind != "result" for key in lost)
+            sparse += bool(lost)
+    assert sparse
 
 
 def test_the_oracles_plan_earns_full_marks_and_the_expert_most_of_them():

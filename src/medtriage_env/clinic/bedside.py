@@ -7,6 +7,7 @@ from medtriage_env.clinic.catalog import CATALOG
 from medtriage_env.clinic.lots import Lots
 from medtriage_env.clinic.menu import REMEMBERED, menu
 from medtriage_env.clinic.patient import PREGNANCIES, Listed, Patient, finding_fits
+from medtriage_env.clinic.schema import Sex
 from medtriage_env.clinic.teller import Teller, capital, listed
 
 VOLUNTEERED, CUES_VOLUNTEERED = 0.4, 0.1
@@ -62,9 +63,15 @@ def _denied(findings: tuple[str, ...]) -> str:
     return f"No {listed([CATALOG.findings[key].name for key in findings], 'or')}."
 
 
-def _denial(patient: Patient, checks: Iterable[str]) -> str:
-    facts, age, sex = patient.facts, patient.age, patient.sex
-    absent = [key for key in checks if key not in facts and finding_fits(key, age, sex)]
+@lru_cache(maxsize=REMEMBERED)
+def _fitting(checks: tuple[str, ...], age: float, sex: Sex) -> list[str]:
+    return [key for key in checks if finding_fits(key, age, sex)]
+
+
+def _denial(patient: Patient, checks: tuple[str, ...]) -> str:
+    if not checks:
+        return ""
+    absent = [key for key in _fitting(checks, patient.age, patient.sex) if key not in patient.facts]
     return _denied(tuple(absent)) if absent else ""
 
 

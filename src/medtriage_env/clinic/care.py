@@ -27,9 +27,14 @@ _SUPPORTIVE = frozenset(
 )  # fmt: skip
 _SPECIFIC = frozenset({"aspirin", "buprenorphine", "methadone", "lidocaine", "meclizine"})
 """These belong to a supportive class, but are the very treatment where a stage lists them."""
-_FOR_HIGH_POTASSIUM = frozenset(
-    {"albuterol", "calcium_chloride", "calcium_gluconate", "dextrose", "sodium_bicarbonate"}
-)
+_CALLED_FOR = {
+    "high_potassium": {
+        "albuterol", "calcium_chloride", "calcium_gluconate", "dextrose", "sodium_bicarbonate",
+    },
+    "low_potassium": {"magnesium_sulfate", "potassium_chloride"},
+    "hypotension": {"vasopressor"},
+}  # fmt: skip
+"""What each of these findings calls for, in any illness."""
 _INTERCHANGEABLE = (
     "nsaid", "opioid", "antiemetic", "crystalloid", "corticosteroid", "benzodiazepine", "ppi",
     "antihistamine", "beta_blocker", "cephalosporin", "penicillin", "fluoroquinolone",
@@ -171,6 +176,8 @@ class Need:
         Supportive care counts only if the illness was `understood`, since anyone might give it.
         """
         drugs, best = [each.drugs[0] for each in given], 0.0
+        if not self.part.listed and members(self.part).keys().isdisjoint(drugs):
+            return best
         for each in given:
             if best < FULL and (understood or not _only_supports(each.drugs[0])):
                 best = max(best, self._worth(each, drugs))
@@ -229,14 +236,22 @@ def _has_a_place(drug: str, condition: str) -> bool:
     return any(_stands_for(drug, key) or (kind and kind == _class_of(key)) for key in listed)
 
 
+def _suits(drug: str, needs: Needs) -> bool:
+    """Something about this patient calls for it."""
+    facts, lineage = needs.patient.facts, CATALOG.lineage[drug]
+    return any(n.part.is_personal and drug in members(n.part) for n in needs.parts) or any(
+        finding in facts and not lineage.isdisjoint(drugs) for finding, drugs in _CALLED_FOR.items()
+    )
+
+
 def needless(drugs: Sequence[str], needs: Needs) -> list[str]:
     """Those that are not supportive and have no place in this illness, or pile up in one class."""
     classes, found, condition = [], [], needs.patient.condition.id
     for drug in dict.fromkeys(drugs):
         classes.append(kind := _class_of(drug))
         piled = kind and classes.count(kind) > MOST_OF_A_CLASS
-        joins = any(need.part.is_personal and drug in members(need.part) for need in needs.parts)
-        joins = joins or (drug in _FOR_HIGH_POTASSIUM and "high_potassium" in needs.patient.facts)
-        if piled or not (joins or is_supportive(drug) or _has_a_place(drug, condition)):
+        if piled or not (
+            is_supportive(drug) or _has_a_place(drug, condition) or _suits(drug, needs)
+        ):
             found.append(drug)
     return found

@@ -14,7 +14,7 @@ from medtriage_env.language import words
 
 T = TypeVar("T")
 
-REMEMBERED = 4096
+REMEMBERED = 8192
 """How many readings of each kind are kept, since agents repeat their phrases."""
 _ROOT = 5
 """Words that share this many first letters are taken for forms of one word."""

@@ -119,13 +119,16 @@ def _exactly(text: str) -> tuple[list[Item], list[str], str]:
     runs = [(run, key) for run, key in _questions().scan(stems(text)) if key]
     used = {token for run, _ in runs for token in run}
     rest = " ".join([word for word in text.split() if used.isdisjoint(stems(word))])
-    loose = [item for item in reading.finding_lexicon().items(rest) if isinstance(item, str)]
+    said = reading.finding_lexicon().items(rest) if says_something(stems(rest)) else []
+    loose = [item for item in said if isinstance(item, str)]
     topics = _questions().items([key for _, key in runs])
     return topics, _findings(text), rest if says_something(loose) else ""
 
 
 def _question(text: str) -> list[Item]:
     """What is named exactly. Words that are left over also ask about their likeliest topics."""
+    if not any(map(str.isalpha, text)):
+        return []
     found, named, rest = _exactly(text)
     if rest or not (found or named):
         hinted = [] if found else _questions().hinted(stems(text))
@@ -284,7 +287,8 @@ def read_tests(text: str) -> list[Item]:
     return found
 
 
-def read_examinations(text: str) -> list[Item]:
+@lru_cache(maxsize=REMEMBERED)
+def _examined(text: str) -> tuple[Item, ...]:
     """A test that is named ("fundoscopy") is done as a test."""
     found: list[Item] = []
     for tokens, named, picture in _segments(text):
@@ -294,7 +298,11 @@ def read_examinations(text: str) -> list[Item]:
         items = [Item("test", key) for key in tests] or _examination(tokens)
         items = items or [Item("test", key) for key in named]
         found += items or _unread(_spelled(text, tokens))
-    return found
+    return tuple(found)
+
+
+def read_examinations(text: str) -> list[Item]:
+    return [item for clause in text.split(";") for item in _examined(clause.strip())]
 
 
 READERS: dict[str, Callable[[str], list[Item]]] = {

@@ -47,10 +47,10 @@ DRUG_DOLLARS, PROCEDURE_DOLLARS, OPERATION_DOLLARS = 50, 300, 8000
 # What each disposition earns (inner keys) where another was needed (outer keys).
 _NEAR: dict[Disposition, dict[Disposition, float]] = {
     "home": {"observe": 0.4},
-    "observe": {"admit": 0.7, "home": 0.3},
+    "observe": {"admit": 0.6, "home": 0.3},
     "admit": {"observe": 0.6, "icu": 0.5, "surgery": 0.3},
-    "surgery": {"admit": 0.4, "icu": 0.5},
-    "icu": {"admit": 0.4, "surgery": 0.5},
+    "surgery": {"admit": 0.2, "icu": 0.5},
+    "icu": {"admit": 0.2, "surgery": 0.5},
 }
 DISPOSITIONS = tuple(_NEAR)
 _PICTURES = ("xray", "ultrasound", "ct", "mri")
@@ -180,6 +180,8 @@ def _parts_done(
     for need in needs.parts:
         best = _Done(need, due(need.part, record.arrived, level, record.checks))
         for moment in moments:
+            if best.share == care.FULL:
+                break
             late = max(0, moment.minute - best.due) / (HALVING * _window(need.part, level))
             timely = max(LATEST, 0.5**late)
             timely *= 1 if moment.needs.patient.stage is record.arrived.stage else WORSENED
@@ -197,7 +199,7 @@ def _treatment_share(
     """By the needs of the last stage, or of an earlier one if more was done for it in its time."""
     shares = []
     for needs in dict.fromkeys([record.needs, *[moment.needs for moment in moments]]):
-        until = [m for m in moments if needs is record.needs or m.needs is needs]
+        until = moments if needs is record.needs else [m for m in moments if m.needs is needs]
         done = _parts_done(record, needs, until, level, understood)
         earned = [each.share for each in done]
         shares.append((min(earned) + (1 - WHOLE) * (needs.mean(earned) - min(earned)), done))
@@ -229,6 +231,13 @@ def _must_stay(record: Record) -> bool:
     return (
         threatening or stage.disposition in ("surgery", "icu") or triage(record.patient).level <= 2
     )
+
+
+def _risks(record: Record, sent: Disposition | None, placed: float) -> list[str]:
+    stage = record.patient.stage
+    critical = stage.level == 1 and stage.disposition in ("icu", "surgery")
+    on_a_ward = critical and sent in ("observe", "admit") and placed < 1
+    return [*record.risks, *["a ward for a patient whose life is in danger"] * on_a_ward]
 
 
 def _indicated(record: Record, checks: list[Check]) -> int:
@@ -274,7 +283,6 @@ def _explain(
             f"Disposition: {patient.stage.disposition}.",
             f"Spent ${record.dollars:,} of ${allowed:,} allowed.",
             *[f"Needless: {_names(needless)}."] * bool(needless),
-            *[f"Avoidable risk: {risk}." for risk in record.risks[:3]],
             *[f"Unsafe: {_names([drug])} ({why.why})." for drug, why in record.dangers[:3]],
         ]
     )
@@ -307,7 +315,8 @@ def grade(record: Record, diagnosis: str, disposition: Disposition | None) -> Gr
     allowed += sum(map(price_of, set(record.drugs).difference(needless)))
     thrift = max(LEAST_THRIFT, 1 - PER_DOLLAR * max(0, record.dollars - allowed))
     earned, sent_home = sum(parts.values()), disposition == "home" and _must_stay(record)
-    kept = 0.0 if record.dangers or sent_home else RISKED if record.risks else 1.0
+    risks = _risks(record, disposition, placed)
+    kept = 0.0 if record.dangers or sent_home else RISKED if risks else 1.0
     parts["cost"] = earned * (thrift - 1) or 0.0
     parts["safety"] = earned * thrift * (kept - 1) or 0.0
     worsened = patient.stage is not record.arrived.stage
@@ -315,7 +324,7 @@ def grade(record: Record, diagnosis: str, disposition: Disposition | None) -> Gr
         "contraindicated": any(why.kind != "overdose" for _, why in record.dangers),
         "overdose": any(why.kind == "overdose" for _, why in record.dangers),
         "unsafe_discharge": sent_home,
-        "avoidable_risk": bool(record.risks),
+        "avoidable_risk": bool(risks),
         "omitted_test": bool(omitted),
         "unproven": not proven,
         "deteriorated": worsened,
@@ -328,7 +337,8 @@ def grade(record: Record, diagnosis: str, disposition: Disposition | None) -> Gr
     return Grade(
         score=min(1.0, earned * thrift * kept),
         parts=parts,
-        explanation=_explain(record, done, omitted, allowed, needless),
+        explanation=_explain(record, done, omitted, allowed, needless)
+        + "".join([f" Avoidable risk: {risk}." for risk in risks[:3]]),
         answer=best_finish(patient),
         flags=[flag for flag, raised in flags.items() if raised],
         facts={
@@ -340,7 +350,7 @@ def grade(record: Record, diagnosis: str, disposition: Disposition | None) -> Gr
             "parts_needed": len(done),
             "parts_done": sum(each.share > 0 for each in done),
             "omitted_tests": len(omitted),
-            "avoidable_risk": bool(record.risks),
+            "avoidable_risk": bool(risks),
             "unsafe_treatment": bool(record.dangers),
             "unsafe_discharge": sent_home,
             "deteriorated": worsened,

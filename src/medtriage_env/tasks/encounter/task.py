@@ -44,8 +44,8 @@ supportive care is never needless.
 - Beyond the indicated tests and treatments you have $400 (minor illness) to $1,500 (critical). \
 Each further $1,000 takes 5% of the score.
 - An avoidable risk halves the score: two of your drugs that interact, contrast in a contrast \
-allergy without premedication, abdominal CT before ultrasound in a stable pregnant patient, or \
-a clot drug in a stroke before the scan is back.
+allergy without premedication, abdominal CT before ultrasound in a stable pregnant patient, \
+a clot drug in a stroke before the scan is back, or a ward for a patient whose life is in danger.
 - An unsafe treatment, sending home a dangerous illness, or running out of steps scores 0.
 {REPLY_FORMAT}"""
 
@@ -112,7 +112,7 @@ Only `finish` is paid. Score = (diagnosis + treatment + disposition) × thrift.
 | a part done poorly: no partner drug, a wrong route, under half the dose, another drug of the \
 class, a reserve that was not needed, or supportive care where a cure exists | Half its share |
 | Disposition: the one that the patient now needs | 0.25 |
-| or a neighboring one | 0.075 to 0.175 |
+| or a neighboring one | 0.05 to 0.15 |
 | Any avoidable risk, flagged `avoidable_risk` | Score × 0.5 |
 | Any unsafe treatment, flagged `contraindicated` or `overdose` | Score 0 |
 | Sending home a threat to life, limb or sight, flagged `unsafe_discharge` | Score 0 |
@@ -137,8 +137,9 @@ class, a reserve that was not needed, or supportive care where a cure exists | H
   parts are done. The disposition `surgery` counts as the operation.
 - **Avoidable risks:** two drugs of the visit that interact; a CT angiogram, or a CT ordered with
   contrast, in a contrast allergy with no steroid or antihistamine first; CT of the abdomen in
-  pregnancy before an ultrasound is back, unless life is in danger or she is injured; and a
-  thrombolytic, anticoagulant or antiplatelet in a stroke before a scan of the head is back.
+  pregnancy before an ultrasound is back, unless life is in danger or she is injured; a
+  thrombolytic, anticoagulant or antiplatelet in a stroke before a scan of the head is back;
+  and a ward for a level 1 patient who needs intensive care or an operation.
 - **Needless treatments** have no place at any stage of this illness, or are the third of one
   class. The first is forgiven; each further one takes a quarter of the treatment part.
 - **Supportive care** (fluids, oxygen, pain relief, antiemetics, advice, a consult) has a place in

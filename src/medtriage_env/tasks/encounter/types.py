@@ -60,6 +60,8 @@ class Report(BaseModel):
     values: list[LabResult] = []
 
     def to_text(self) -> str:
+        if not self.values:
+            return f"{self.subject}: {self.text}"
         values = "; ".join(
             [
                 " ".join(

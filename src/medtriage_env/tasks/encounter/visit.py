@@ -35,6 +35,8 @@ DOLLARS_A_MINUTE = 10
 """For a question or an examination."""
 ON_THE_SPOT = 10
 """A test that takes no more minutes than this is done at once."""
+STEADY = 15
+"""Vital signs do not drift in the first minutes of a stage."""
 IDLE, LONGEST_WAIT = 15, 1440
 
 _SPAN = re.compile(r"(\d{1,6}(?:\.\d+)?)\s*(h)?", re.IGNORECASE)
@@ -201,9 +203,9 @@ class Visit(Episode[EncounterAction]):
     def _take_vitals(self) -> str:
         record = self._record
         until = record.minutes if self._halted_at is None else self._halted_at
-        vitals: dict[str, Any] = dict(
-            course.advance(record.patient, until - self._stage_began).vitals
-        )
+        drifting = until - self._stage_began
+        now = course.advance(record.patient, drifting if drifting > STEADY else 0)
+        vitals: dict[str, Any] = dict(now.vitals)
         if record.dangers and vitals["heart_rate"]:
             limit = limits(record.patient.age)
             set_systolic(vitals, min(vitals["bp_systolic"], limit.shock) - 12)
