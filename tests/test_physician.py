@@ -56,6 +56,7 @@ def test_a_reason_earns_a_tenth_when_most_of_it_decides(given, reason, grade):
         ({"vitals": {"spo2": 84}}, 1),
         ({"vitals": {"bp_systolic": 74, "bp_diastolic": 40}}, 1),
         ({"vitals": {"gcs_score": 7}}, 1),
+        ({"vitals": {"respiratory_rate": 11}}, 5),
         ({"vitals": {"gcs_score": 13}}, 2),
         ({"vitals": {"temperature": 38.6}, "known_conditions": ["on chemotherapy"]}, 2),
         ({"vitals": {"temperature": 38.6}}, 5),
@@ -68,6 +69,11 @@ def test_the_level_follows_the_changed_facts(changes, level):
     changed = PLAIN | changes | {"vitals": CALM | changes["vitals"]}
     env.reset(seed=env.state.seed, condition="suture_removal", patient=changed)
     assert env.answer()["esi_level"] == level
+
+
+def test_a_breathing_rate_is_read_by_age():
+    assert mt.find_findings("RR 12", age=0.1) == ["bradypnea"]
+    assert mt.find_findings("RR 12", age=40) == []
 
 
 def test_levels_are_equally_frequent():

@@ -111,7 +111,7 @@ def triage(patient: Patient) -> Triage:
     listed = ", ".join([_RESOURCE_NAMES.get(resource, resource) for resource in resources])
     if needed >= 2 and (danger := _danger_with_cue(patient)):
         return Triage(2, "is unwell, with vitals in the danger zone", danger + deciding)
-    if "normal_vitals" in patient.facts:
+    if "normal_vitals" in patient.facts and patient.untaken <= {"pain_score"}:
         deciding.append("normal_vitals")
     if needed >= 2:
         return Triage(3, f"can wait, and will need several resources ({listed})", deciding)

@@ -25,9 +25,7 @@ BAND_EDGES = (0.25, 1, 3, 5, 8, 12, 18, 30, 45, 60, 75)
 
 FEVER, HYPOTHERMIA = 38.0, 35.0
 LOW_OXYGEN = 92
-SEVERE_HYPERTENSION = 180
 SEVERE_PAIN = 7
-SLOW_BREATH = 9
 GROWN = 12
 """From this age, a vital means what it does in an adult."""
 TYPICAL_ADULT = 40
@@ -42,18 +40,20 @@ class Limits(NamedTuple):
     fast_breath: int
     """Above these lies ESI's danger zone."""
     slow_pulse: int
+    slow_breath: int
     shock: int
     """Under this systolic pressure is hypotension."""
+    severe_pressure: int
 
 
 _LIMITS: tuple[Limits, ...] = (
-    Limits(180, 50, 90, 60),
-    Limits(160, 40, 80, 70),
-    Limits(160, 40, 70, 72),
-    Limits(140, 30, 60, 76),
-    Limits(140, 30, 60, 80),
-    Limits(100, 20, 55, 86),
-    Limits(100, 20, 50, 90),
+    Limits(180, 50, 90, 20, 60, 130),
+    Limits(160, 40, 80, 18, 70, 135),
+    Limits(160, 40, 70, 14, 72, 140),
+    Limits(140, 30, 60, 12, 76, 142),
+    Limits(140, 30, 60, 12, 80, 145),
+    Limits(100, 20, 55, 10, 86, 150),
+    Limits(100, 20, 50, 9, 90, 180),
 )
 _LIMITS += (_LIMITS[-1],) * (len(BAND_EDGES) + 1 - len(_LIMITS))
 
@@ -115,7 +115,7 @@ def _landmarks(name: str, band: int) -> tuple[float, ...]:
         return 0, limit.shock - 0.5, usual, 3 * usual
     if name == "heart_rate":
         return 0, limit.slow_pulse - 0.5, usual, limit.fast_pulse + 0.5, 260 + limit.fast_pulse / 4
-    return 0, SLOW_BREATH - 0.5, usual, limit.fast_breath + 0.5, limit.fast_breath + 90
+    return 0, limit.slow_breath - 0.5, usual, limit.fast_breath + 0.5, limit.fast_breath + 90
 
 
 def at_age(name: str, value: float, age: float, new_age: float) -> float:
@@ -144,12 +144,12 @@ def findings_of(vitals: Mapping[str, float | None], age: float) -> list[str]:
     if (breaths := vitals.get("respiratory_rate")) is not None:
         if breaths > limit.fast_breath:
             found.append("tachypnea")
-        elif breaths < SLOW_BREATH:
+        elif breaths < limit.slow_breath:
             found.append("bradypnea" if breaths else "apnea")
     if (systolic := vitals.get("bp_systolic")) is not None:
         if systolic < limit.shock:
             found.append("hypotension")
-        elif systolic >= SEVERE_HYPERTENSION:
+        elif systolic >= limit.severe_pressure:
             found.append("severe_hypertension")
     if (oxygen := vitals.get("spo2")) is not None and oxygen < LOW_OXYGEN:
         found.append("hypoxia")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain, product
 
 from medtriage_env.language.lexicon import Lexicon
@@ -12,6 +12,8 @@ from medtriage_env.retina.findings import Biomarker
 # Claims that are true or false of a scan, but are nobody's biomarker.
 FLUID, LOST_PIT, DISRUPTION = "fluid", "lost foveal pit", "disrupted layers"
 _EDEMA, _NOTHING = "edema", "nothing"
+_BRIEF = 2_000
+"""The readings of reports up to this long are remembered."""
 _SHALLOW_PIT = 70.0  # µm
 
 _PIT = "{foveal|fovea|macular|central} {pit|depression|contour|dip|profile}"
@@ -162,9 +164,12 @@ def read_report(text: str) -> list[str]:
     return [claim for claim in dict.fromkeys(claims) if claim not in redundant][:MAX_BIOMARKERS]
 
 
+_read_brief = lru_cache(maxsize=1 << 10)(read_report)
+
+
 def grade_report(text: str, eye: Eye) -> float:
     """The share of the scan's biomarkers that the text affirms, × the share of its claims true."""
-    claims = set(read_report(text))
+    claims = set(_read_brief(text) if len(text) < _BRIEF else read_report(text))
     if not claims:
         return 0.0
     true: set[str] = set(eye.true_findings)

@@ -61,8 +61,8 @@ def _age_band(age: float) -> AgeBand:
         from_age=age,
         limits={
             "heart_rate": (limit.slow_pulse, limit.fast_pulse),
-            "bp_systolic": (limit.shock, vitals.SEVERE_HYPERTENSION - 1),
-            "respiratory_rate": (vitals.SLOW_BREATH, limit.fast_breath),
+            "bp_systolic": (limit.shock, limit.severe_pressure - 1),
+            "respiratory_rate": (limit.slow_breath, limit.fast_breath),
             "temperature": (vitals.HYPOTHERMIA, round(vitals.FEVER - 0.1, 1)),
             "spo2": (vitals.LOW_OXYGEN, None),
             "gcs_score": (15, 15),

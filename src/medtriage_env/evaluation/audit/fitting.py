@@ -12,6 +12,7 @@ from medtriage_env.core.types import Observation
 from medtriage_env.evaluation.audit.profile import Path
 
 _WHOLE_ANSWERS, _VALUES_A_FIELD, _GROUP = 8, 10, 250
+"""How many answers and values are tried, and on how many lessons of a lookup's group."""
 
 
 class Lesson(NamedTuple):

@@ -28,20 +28,24 @@ def oracle_score(env: Env, seed: int) -> float:
     )
 
 
-def _mean(env: Env, agent: Callable[[Env], Agent], episodes: int) -> float:
-    total = 0.0
+def _means(env: Env, agents: Sequence[Callable[[Env], Agent]], episodes: int) -> list[float]:
+    """The oracle's mean score, then each agent's. All play a case before any plays the next."""
+    totals = [0.0] * (1 + len(agents))
     for seed in range(episodes):
-        observation = env.reset(seed=seed, split="validation")
-        total += play(env, agent(env), observation).score
-    return total / episodes
+        totals[0] += oracle_score(env, seed)
+        for place, agent in enumerate(agents, 1):
+            observation = env.reset(seed=seed, split="validation")
+            totals[place] += play(env, agent(env), observation).score
+    return [total / episodes for total in totals]
 
 
 def audit(task: Task, episodes: int = EPISODES) -> Baseline:
     """Fit each shortcut on `train`, and score it on `validation`."""
     profile, env = profile_of(task), Env(task)
     episodes = max(1, round(episodes * profile.share))
-    oracle = sum(oracle_score(env, seed) for seed in range(episodes)) / episodes
-    expert = _mean(env, lambda _: make_agent("expert", task.id), episodes)
+    shortcuts, script, pool = fit_all(task, profile, episodes)
+    agents = [lambda _: make_agent("expert", task.id), *[each.agent for each in shortcuts]]
+    oracle, expert, *scores = _means(env, agents, episodes)
 
     def row(agent: str, kind: str, score: float, bound: Bound | None) -> Row:
         if bound is None:
@@ -56,11 +60,10 @@ def audit(task: Task, episodes: int = EPISODES) -> Baseline:
             holds=score >= limit if at_least else score <= limit,
         )
 
-    shortcuts, script, pool = fit_all(task, profile, episodes)
     by_kind = {"uninformed": profile.uninformed, "half-informed": profile.half_informed}
     rows = [row("oracle", "oracle", oracle, None), row("expert", "expert", expert, profile.expert)]
     rows += [
-        row(name, kind, _mean(env, agent, episodes), bound or by_kind.get(kind))
-        for name, kind, agent, bound in shortcuts
+        row(name, kind, score, bound or by_kind.get(kind))
+        for (name, kind, _, bound), score in zip(shortcuts, scores, strict=True)
     ]
     return Baseline(version=task.version, episodes=episodes, rows=rows, script=script, pool=pool)

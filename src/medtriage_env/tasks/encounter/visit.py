@@ -135,7 +135,9 @@ class Visit(Episode[EncounterAction]):
 
     def act(self, action: EncounterAction) -> Grade | None:
         if action.action_type == "finish":
-            return scoring.grade(self._record, action.diagnosis or "", action.disposition)
+            grade = scoring.grade(self._record, action.diagnosis or "", action.disposition)
+            self._reports = []
+            return grade
         if action.action_type == "wait":
             minutes = self._minutes_to_wait(action.target or "")
             self._reports = []

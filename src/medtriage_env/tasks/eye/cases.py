@@ -1,11 +1,13 @@
 """The two kinds of patient in the clinic: generated, with everything known, and a user's own."""
 
+from functools import lru_cache
+
 from medtriage_env.core.dice import Dice
 from medtriage_env.core.errors import InvalidAction
-from medtriage_env.core.task import Draw
+from medtriage_env.core.types import Split
 from medtriage_env.retina.anatomy import Eye, draw_eye
 from medtriage_env.retina.findings import DIAGNOSES, Biomarker, Box, Diagnosis
-from medtriage_env.retina.images import Pixels
+from medtriage_env.retina.images import Pixels, enhance, to_data_url
 from medtriage_env.retina.measure import measure
 from medtriage_env.retina.own_scans import OwnScan
 from medtriage_env.retina.render import render
@@ -18,11 +20,11 @@ class GeneratedCase:
 
     box_known = True
 
-    def __init__(self, draw: Draw) -> None:
-        self._dice = draw.dice
+    def __init__(self, dice: Dice, split: Split) -> None:
+        self._dice = dice
         self._eye: Eye | None = None
-        self.diagnosis: Diagnosis = draw.dice.fork("diagnosis").pick(DIAGNOSES)
-        self.notes = referral_note(draw.dice.fork("history"), self.diagnosis, draw.split)
+        self.diagnosis: Diagnosis = dice.fork("diagnosis").pick(DIAGNOSES)
+        self.notes = referral_note(dice.fork("history"), self.diagnosis, split)
 
     @property
     def eye(self) -> Eye:
@@ -65,3 +67,18 @@ class OwnCase:
 
 
 Case = GeneratedCase | OwnCase
+_RECENT = 8
+"""A trainer plays one patient several times in a row, so the last few are kept."""
+
+
+@lru_cache(maxsize=_RECENT)
+def generated(name: str, split: Split) -> GeneratedCase:
+    """The patient of the dice that have this name."""
+    return GeneratedCase(Dice(name), split)
+
+
+@lru_cache(maxsize=_RECENT)
+def picture(case: Case, enhanced: bool) -> tuple[str, tuple[int, int]]:
+    """The scan as a data URL, and its width and height."""
+    pixels = enhance(case.pixels()) if enhanced else case.pixels()
+    return to_data_url(pixels), (pixels.shape[1], pixels.shape[0])

@@ -8,9 +8,8 @@ from medtriage_env.core.dice import Dice
 from medtriage_env.core.errors import BadRequest, InvalidAction
 from medtriage_env.core.task import Draw, Episode, Grade, Move, Offer, Task
 from medtriage_env.retina.findings import Box, iou
-from medtriage_env.retina.images import Pixels, enhance, to_data_url
 from medtriage_env.retina.own_scans import OwnScan
-from medtriage_env.tasks.eye.cases import Case, GeneratedCase, OwnCase
+from medtriage_env.tasks.eye.cases import Case, OwnCase, generated, picture
 from medtriage_env.tasks.eye.parameters import Region, Submission, box_in_scan, read_parameters
 from medtriage_env.tasks.eye.types import MAX_STEPS, PRICES, EyeAction, EyeObservation
 
@@ -101,11 +100,11 @@ class Visit(Episode[EyeAction]):
                 f"{tool} costs ${price}, and ${self._left} is left. submit_diagnosis is free."
             )
         if tool == "request_oct_scan":
-            self._show("OCT scan", self._case.pixels())
+            self._show("OCT scan", enhanced=False)
         elif self._size is None:
             raise InvalidAction(f"{tool} needs a scan. Use request_oct_scan first.")
         elif tool == "enhance_contrast":
-            self._show("Enhanced scan", enhance(self._case.pixels()))
+            self._show("Enhanced scan", enhanced=True)
             self._enhanced = True
         else:
             region = box_in_scan(read_parameters(Region, action.parameters).coordinates, self._size)
@@ -122,10 +121,10 @@ class Visit(Episode[EyeAction]):
     def forfeit(self) -> Grade:
         return self._verdict(0.0, {}, given=None)
 
-    def _show(self, kind: str, pixels: Pixels) -> None:
+    def _show(self, kind: str, enhanced: bool) -> None:
         name = f"scan-{self._dice.fork(f'name {len(self._scans)}').token()}"
-        height, width = pixels.shape
-        self._image, self._size = to_data_url(pixels), (width, height)
+        self._image, self._size = picture(self._case, enhanced)
+        width, height = self._size
         self._scans.append(name)
         self._outputs.append(f"{kind} {name}: {width} pixels wide and {height} high.")
 
@@ -200,7 +199,11 @@ class EyeClinic(Task):
 
     def start(self, draw: Draw, options: Any) -> Visit:
         scans = self.own_scans
-        case = OwnCase(scans[draw.seed % len(scans)]) if scans else GeneratedCase(draw)
+        case = (
+            OwnCase(scans[draw.seed % len(scans)])
+            if scans
+            else generated(draw.dice.name, draw.split)
+        )
         return Visit(case, self.budget, draw.dice)
 
     def with_cases(self, cases: Sequence[Any]) -> "EyeClinic":
