@@ -55,7 +55,7 @@ def field_table(model: type[BaseModel], names: list[str]) -> str:
 
 
 def example(task: Task) -> str:
-    """The start and the end of one episode. Pixels differ between machines, so the oracle reads scans."""
+    """One episode's start and end. The oracle reads scans, since pixels differ between machines."""
     env, expert, blocks = mt.make(task.id), make_agent("expert", task.id), []
     observation = env.reset(seed=SEED)
     purchases = iter(task.purchases[0])

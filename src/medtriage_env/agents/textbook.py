@@ -13,7 +13,7 @@ from medtriage_env.clinic.background import weight_at
 from medtriage_env.clinic.catalog import CATALOG
 from medtriage_env.clinic.cohorts import Picture, pictures
 from medtriage_env.clinic.patient import Listed, Patient
-from medtriage_env.clinic.schema import Sex
+from medtriage_env.clinic.schema import Derangement, Sex
 from medtriage_env.clinic.values import result_of
 from medtriage_env.clinic.vitals import findings_of, limits
 from medtriage_env.core.dice import Dice
@@ -23,7 +23,7 @@ Array = NDArray[np.float64]
 _SURPRISE = 0.002
 """The chance allowed for a finding that a stage does not list."""
 # For each finding of the vitals: the vital, its chance in anyone, and what else brings it.
-_VITAL_FINDINGS = {
+_VITAL_FINDINGS: dict[str, tuple[str, float, tuple[Derangement, ...]]] = {
     "fever": ("temperature", 0.01, ("fever", "high_fever", "hyperthermia")),
     "hypothermia": ("temperature", 0.001, ("hypothermia",)),
     "tachycardia": (
@@ -130,7 +130,7 @@ class Textbook:
         self._vitals = {
             key: np.array(
                 [min(0.98, usual + sum(s.vitals.get(c, 0) for c in causes)) for s in stages]
-            )  # type: ignore[call-overload]
+            )
             for key, (_, usual, causes) in _VITAL_FINDINGS.items()
         }
         self._histories = {
@@ -195,10 +195,15 @@ class Textbook:
         findings = tuple(dict.fromkeys([*stage.cues, *fitting, *baseline]))
         limit = limits(evidence.age)
         ordinary = {
-            "heart_rate": limit.fast_pulse - 20, "bp_systolic": limit.shock + 30, "bp_diastolic": 60,
-            "respiratory_rate": limit.fast_breath - 4, "temperature": 36.8, "spo2": 98,
-            "gcs_score": stage.gcs[1], "pain_score": 0,
-        }  # fmt: skip
+            "heart_rate": limit.fast_pulse - 20,
+            "bp_systolic": limit.shock + 30,
+            "bp_diastolic": 60,
+            "respiratory_rate": limit.fast_breath - 4,
+            "temperature": 36.8,
+            "spo2": 98,
+            "gcs_score": stage.gcs[1],
+            "pain_score": 0,
+        }
         return Patient(
             dice=Dice("imagined"),
             condition=condition,
