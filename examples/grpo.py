@@ -148,7 +148,7 @@ def main() -> None:
     add = parser.add_argument
     add("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     add("--warm-up", type=int, default=240, help="patients to learn on with labels")
-    add("--steps", type=int, default=140, help=f"of GRPO, each on {PATIENTS} new patients")
+    add("--steps", type=int, default=90, help=f"of GRPO, each on {PATIENTS} new patients")
     add("--rate", type=float, default=2e-4, help="GRPO's learning rate")
     add("--test", type=int, default=160, help="patients to measure on")
     add("--plain-lora", action="store_true", help="adapt the prompt too: many times slower")
@@ -197,8 +197,8 @@ def main() -> None:
             "{0:.3f} ({1[0]:.3f} to {1[1]:.3f})".format(*row[key]) for key in ("score", "invalid")
         )
         print(f"{stage:<18} score {score}   invalid {invalid}   {minutes[stage]:.1f} core-minutes")
-    print(f"The best uninformed shortcut scores {baseline(TASK).uninformed:.3f}.")
     (arguments.out / "report.json").write_text(json.dumps(report, indent=2))
+    print(f"The best uninformed shortcut scores {baseline(TASK).uninformed:.3f}.")
 
 
 if __name__ == "__main__":
