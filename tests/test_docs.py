@@ -54,7 +54,7 @@ def test_the_examples_run(page, tmp_path, server_url):
     (tmp_path / "visits.csv").write_text("complaint,ESI,nurse_level\nchest pain,2,3\n")
     for folder in ("PATH", "scans"):
         (tmp_path / folder / "DME").mkdir(parents=True)
-        shutil.copy(next(ROOT.glob("docs/images/oct*")), tmp_path / folder / "DME")
+        shutil.copy(ROOT / "docs/images/eye-clinic.jpg", tmp_path / folder / "DME")
     kept = {
         name: value for name, value in os.environ.items() if not re.search("KEY|TOKEN|URL", name)
     }
