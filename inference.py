@@ -86,7 +86,7 @@ async def main() -> int:
         [] if model else ["expert"],
         model,
         episodes=EPISODES,
-        images=setting("NO_IMAGES") in (None, "0"),
+        images=(setting("NO_IMAGES") or "0").lower() in ("0", "false", "no", "off"),
     )
     settings, failed = plan.settings, False
     player = Player(plan, model, setting("MEDTRIAGE_URL", "ENV_BASE_URL"))

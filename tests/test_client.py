@@ -173,6 +173,11 @@ def test_a_server_that_is_not_there_is_named_at_once_without_its_password():
     assert "hunter2" not in f"{raised.value} {raised.value.__cause__}"
 
 
+def test_the_web_pages_address_is_named_as_the_mistake(server_url):
+    with pytest.raises(ConnectionError, match="without a page such as /web"):
+        MedTriageEnv(f"{server_url}/web").sync().reset()
+
+
 def test_a_full_server_says_so():
     with threaded_server(max_connections=1) as url, socket_to(url) as holder:
         holder.ask("state")

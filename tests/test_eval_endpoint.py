@@ -77,6 +77,20 @@ def test_a_wrong_key_or_model_stops_the_run_at_once_with_its_cause(refusal, advi
     assert refusal[1]["error"]["message"] in result.stderr
 
 
+def test_the_cause_of_a_stop_is_told_once_and_not_for_each_task():
+    with scripted_model(lambda _: failure(401, "Incorrect API key")) as model:
+        result = medtriage("eval", *model.options, "-n", 1, "--concurrency", 1)
+    assert result.stderr.count("Incorrect API key") == 1
+    assert "oct-easy" not in result.stderr
+
+
+@pytest.mark.parametrize("said", ["Images are not supported", "m is not a multimodal model"])
+def test_a_model_that_cannot_see_is_pointed_to_no_images(said):
+    with scripted_model(lambda _: failure(400, said)) as model:
+        result = medtriage("eval", "--task", "oct-easy", *model.options, "-n", 1)
+    assert "add --no-images" in result.stderr
+
+
 def test_an_endpoint_that_is_not_there_is_an_error_and_not_a_score():
     url = f"http://127.0.0.1:{free_port()}/v1"
     result = medtriage("eval", *TRIAGE, "--model", "m", "--base-url", url, "--retries", 0)

@@ -8,7 +8,7 @@ import pytest
 from scripted_model import completion, failure, scripted_model
 
 SCRIPT = str(Path(__file__).parents[1] / "inference.py")
-SETTINGS = "API_BASE_URL MODEL_NAME API_KEY HF_TOKEN MEDTRIAGE_URL ENV_BASE_URL TASK_NAME"
+SETTINGS = "API_BASE_URL MODEL_NAME API_KEY HF_TOKEN MEDTRIAGE_URL ENV_BASE_URL TASK_NAME NO_IMAGES"
 EPISODE = (
     r"\[START\] task=\S+ env=medtriage model=\S+\n"
     r"(\[STEP\] step=\d+ action=[^=\n]+ reward=\d\.\d\d done=(true|false) error=[^=\n]+\n)*"
@@ -51,3 +51,9 @@ def test_after_an_error_the_episode_still_ends_and_no_other_agent_steps_in(infer
     assert code == 1
     assert "[STEP]" not in out
     assert "Wrong key" in err
+
+
+@pytest.mark.parametrize(("value", "measures"), [("1", True), ("False", False)])
+def test_no_images_withholds_the_scan_only_when_it_says_so(value, measures, infer):
+    _, out, _ = infer(TASK_NAME="oct-easy", NO_IMAGES=value)
+    assert ("measure_fluid_thickness" in out) == measures

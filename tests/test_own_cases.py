@@ -197,6 +197,16 @@ def test_n_limits_the_rows_and_never_repeats_them(file):
         assert runs("--cases", file, "--agent", "constant", "-n", asked)[0]["episodes"] == played
 
 
+@pytest.mark.parametrize(
+    ("flag", "task", "able"),
+    [("--cases", "oct-easy", "vital-triage"), ("--scans", "vital-triage", "oct-easy, oct-medium")],
+)
+def test_a_task_that_cannot_play_the_file_is_refused_with_those_that_can(flag, task, able, file):
+    result = medtriage("eval", flag, file, "--task", task)
+    assert result.exit_code == 2
+    assert f"{flag} is for {able}" in result.stderr
+
+
 def test_own_cases_are_never_sent_to_a_server(file, server_url):
     result = medtriage("eval", "--cases", file, "--env-url", server_url)
     assert (result.exit_code, "never sent" in result.stderr) == (2, True)

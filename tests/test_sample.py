@@ -33,6 +33,13 @@ def test_an_eye_row_goes_on_to_the_scan_unless_images_are_off():
     assert len(sampled("--task", "oct-easy", "-n", 1, "--no-images")[0]["prompt"]) == 1
 
 
+@pytest.mark.parametrize("name", ["rows.csv", "rows.jsonl.gz"])
+def test_json_lines_are_never_written_under_the_name_of_another_format(name, tmp_path):
+    result = medtriage("sample", "--task", "vital-triage", "-n", 1, "--out", tmp_path / name)
+    assert (result.exit_code, list(tmp_path.iterdir())) == (2, [])
+    assert ".jsonl or .parquet" in result.stderr
+
+
 def test_a_refused_command_leaves_the_old_file(tmp_path):
     (file := tmp_path / "rows.jsonl").write_text("Mine")
     assert medtriage("sample", "--task", "nothing", "--out", file).exit_code == 2

@@ -18,7 +18,7 @@ from time import monotonic
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
-from websockets.exceptions import WebSocketException
+from websockets.exceptions import InvalidHandshake, WebSocketException
 
 from medtriage_env import protocol
 from medtriage_env._link import (
@@ -199,6 +199,8 @@ class MedTriageEnv:
                         if isinstance(error, CapacityReached):
                             raise
                         cause = str(error) or type(error).__name__
+                        if isinstance(error, InvalidHandshake) and not self._has_connected:
+                            cause += ". Give the server's own address, without a page such as /web."
                         raise ConnectionError(f"Cannot reach {self._address}: {cause}") from error
                 await asyncio.sleep(pause * _jitter())
                 pause = min(2 * pause, _LONGEST_PAUSE)

@@ -31,6 +31,7 @@ _UNKNOWN_MODEL = re.compile(
     r"|model.{0,120}(not found|does not exist|is not available)|not a valid model",
     re.IGNORECASE,
 )
+_ABOUT_IMAGES = re.compile(r"image|multi.?modal|\bvision", re.IGNORECASE)
 _LONGEST_CAUSE = 400
 _CONNECT_SECONDS = 10
 
@@ -272,7 +273,7 @@ class Endpoint:
         failure = self._error(f"HTTP {status}: {said}")
         if advice:
             return EndpointError(f"{failure} {advice}", fatal=True)
-        if status in (400, 422) and "image" in said.lower():
+        if status in (400, 422, 500) and _ABOUT_IMAGES.search(said):
             return EndpointError(f"{failure} For a text-only model, add --no-images.")
         return failure
 

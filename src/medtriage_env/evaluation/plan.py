@@ -161,6 +161,14 @@ def _agents(named: Sequence[str], model: Model | None, has_file: bool) -> list[s
     return [model.name, *agents] if model else agents
 
 
+def _among(named: Sequence[str], able: list[str], flag: str) -> Sequence[str]:
+    """The tasks that will play a user's file: those named, or else all that can."""
+    for task in map(get_task, named):
+        if task.id not in able:
+            raise BadRequest(f"{flag} is for {', '.join(able)}, and not for {task.id}.")
+    return named or able
+
+
 def make_plan(
     tasks: Sequence[str] = (),
     agents: Sequence[str] = (),
@@ -183,9 +191,10 @@ def make_plan(
         raise BadRequest("--twins needs generated patients, whose right answer can be worked out.")
     players = _agents(agents, model, cases is not None)
     if cases:
-        tasks = tasks or ["vital-triage"]
+        tasks = _among(tasks, ["vital-triage"], "--cases")
     elif scans:
-        tasks = tasks or [task for task in list_tasks() if get_task(task).family == "eye"]
+        eye_tasks = [task for task in list_tasks() if get_task(task).family == "eye"]
+        tasks = _among(tasks, eye_tasks, "--scans")
     policies = {name: _load_policy(name) for name in agents if _is_checkpoint(name)}
     tasks = tasks or [policy.task_id for policy in policies.values()]
     versions = {task.id: task.version for task in map(get_task, tasks or list_tasks())}
@@ -222,7 +231,4 @@ def make_plan(
     for name, policy in policies.items():
         settings.checkpoints[name] = _hash(Path(name).expanduser().read_bytes())
         policy.check_plays(versions)
-    plan = Plan(settings, own, policies)
-    for task in versions:
-        plan.env(task)  # A task that cannot play these cases says so before anything is paid for.
-    return plan
+    return Plan(settings, own, policies)

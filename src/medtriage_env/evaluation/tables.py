@@ -177,11 +177,13 @@ def all_tables(summary: Summary, whole: bool = True) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def _failures(tally: Tally) -> Iterator[str]:
+def _failures(tally: Tally, stopped: str | None) -> Iterator[str]:
     missing = tally.twins.missing if tally.twins else 0
     if not tally.errors and not missing:
         return
     causes = tally.causes()
+    if stopped and not missing and all(cause in stopped for cause in causes):
+        return  # The note on the stop gives the cause, and the scores give the count.
     told = [f"{count} × {cause.rstrip('.')}" for cause, count in causes.most_common(_CAUSES_SHOWN)]
     if rest := max(
         0, tally.errors + missing - sum(n for _, n in causes.most_common(_CAUSES_SHOWN))
@@ -199,7 +201,7 @@ def notes(outcome: Outcome, summary: Summary) -> list[str]:
     said = [f"The run stopped. {outcome.stopped}"] if outcome.stopped else []
     for tally in outcome.tallies:
         settings = tally.plan.settings
-        said += _failures(tally)
+        said += _failures(tally, outcome.stopped)
         if not settings.images and tally.task in TEXT_ONLY:
             said.append(TEXT_ONLY[tally.task])
         if not settings.images and settings.scans:
