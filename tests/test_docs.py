@@ -16,6 +16,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NOT_RUN = re.compile(
     r"make |pip |docker|nginx|openenv|medtriage (serve|check)|train_rl|grpo|vf-eval|inspect eval"
     r"|policy\.pt|trainer\.train|first-200|validation/|benchmarks/|grader\.py|git clone|^cd "
+    r"|^pytest "
 )
 
 
