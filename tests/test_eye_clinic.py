@@ -203,3 +203,11 @@ def test_the_measurements_alone_are_enough_to_work_from():
     env = make("oct-easy")
     results = [play(env, read_without_images, env.reset(seed=seed)) for seed in range(60)]
     assert np.mean([result.score for result in results]) >= 0.85 * 0.65
+
+
+def test_a_model_without_eyes_is_told_to_measure_instead():
+    env = make("oct-easy")
+    env.reset(seed=0)
+    (message,) = env.step({"tool_name": "request_oct_scan"}).to_messages(images=False)
+    assert "not shown" in message["content"]
+    assert "measure_fluid_thickness" in message["content"]

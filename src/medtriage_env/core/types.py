@@ -1,6 +1,6 @@
 """What passes between an environment and an agent."""
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -48,6 +48,8 @@ class Observation(BaseModel):
     reward: float | None = None
     last_action_error: str | None = None
     result: Result | None = None
+    without_images: ClassVar[str] = "The picture is not shown to you."
+    """What a model that gets no pictures is told in their place."""
 
     def opening(self) -> str:
         """The instruction and the case."""
@@ -71,7 +73,9 @@ class Observation(BaseModel):
 
     def to_messages(self, images: bool = True) -> list[Message]:
         """The same as chat messages, with any picture as an image part."""
-        text, urls = self.to_text(), self.images() if images else []
+        text, urls = self.to_text(), self.images()
+        if urls and not images:
+            text, urls = f"{text}\n{self.without_images}", []
         parts = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
         content = [*parts, {"type": "text", "text": text}] if parts else text
         return [{"role": "user", "content": content}]

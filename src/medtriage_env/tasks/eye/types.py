@@ -1,6 +1,6 @@
 """The eye clinic's action and observation."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -70,6 +70,9 @@ class EyeObservation(Observation):
     tool_outputs: list[str]
     """What each tool has said, oldest first."""
     step_count: int
+    without_images: ClassVar[str] = (
+        "The image is not shown to you. measure_fluid_thickness tells what is in it."
+    )
 
     def opening(self) -> str:
         return (
