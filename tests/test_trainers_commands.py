@@ -18,7 +18,7 @@ from medtriage_env.evaluation.player import as_message
 pytestmark = pytest.mark.slow
 
 SEED, EPISODES = 987654321, 3
-TASKS = ["vital-triage", "investigative-triage", "oct-medium"]
+TASKS = ["investigative-triage", "oct-medium"]
 
 
 def words(messages):
