@@ -121,6 +121,7 @@ def diagnosing(flags, condition="stemi"):
         (["heart attack", "aortic dissection"], 0.5 + 0.5 / 3),
         (["STEMI", "aortic dissection", "pulmonary embolism"], 0.75),
         (["aortic dissection", "STEMI"], 0.5 / 3),
+        ([{"rank": 1, "name": "STEMI", "why": "not pneumonia"}], 0.5 + 0.25 / 3),
         (["STEMI", "STEMI", "ST elevation MI"], 0.5 + 0.25 / 3),
         (["gout", "scabies", "croup", "STEMI"], 0),
         (["chest pain"], 0),

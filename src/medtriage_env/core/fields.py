@@ -21,9 +21,18 @@ def _as_text(value: Any) -> Any:
     return value
 
 
+def _as_entry(item: Any) -> Any:
+    """Models often give an entry as {"name": "croup", "why": ...}. Its first text is the entry."""
+    texts = (v for v in item.values() if isinstance(v, str)) if isinstance(item, dict) else iter(())
+    return next(texts, item)
+
+
 def _as_list(value: Any) -> Any:
     items = [value] if isinstance(value, str) else value
-    if isinstance(items, list) and sum(len(i) for i in items if isinstance(i, str)) > MAX_TEXT:
+    if not isinstance(items, list) or len(items) > MAX_ITEMS:
+        return items
+    items = [_as_entry(item) for item in items]
+    if sum(len(item) for item in items if isinstance(item, str)) > MAX_TEXT:
         raise ValueError(f"List should have at most {MAX_TEXT} characters in all")
     return items
 

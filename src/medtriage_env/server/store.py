@@ -59,7 +59,9 @@ def _connect(path: str | Path | None) -> sqlite3.Connection:
         workers_folder().mkdir(mode=0o700, exist_ok=True)
         path = workers_folder() / "episodes.sqlite"
     # With no name, SQLite keeps the database in its cache, and the overflow in a file of its own.
-    db = sqlite3.connect(path or "", _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(
+        path or "", timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+    )
     deadline = time() + _BUSY_SECONDS
     while True:
         try:
